@@ -1,0 +1,1 @@
+//! Runs conformance suites on any OpenCL platform.

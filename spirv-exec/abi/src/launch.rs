@@ -1,0 +1,70 @@
+//! How the engine calls a compiled kernel, and how the kernel calls back.
+
+use serde::{Deserialize, Serialize};
+use std::ffi::c_void;
+use std::sync::atomic::AtomicU32;
+
+/// The only symbol that a kernel's object file exports.
+pub const ENTRY_SYMBOL: &str = "softwarp_entry";
+
+/// Runs `count` work-groups, from the one with linear index `first` (dimension 0 runs fastest).
+/// Returns 0, or 1 plus the source line at which the kernel noticed [`Launch::cancel`].
+pub type Entry = unsafe extern "C" fn(launch: *const Launch, worker: *mut Worker, first: u64, count: u64) -> u32;
+
+/// The alignment of a worker's arenas, and the largest that a variable or an argument may ask for.
+pub const ARENA_ALIGNMENT: usize = 4096;
+
+/// Addressable bytes before and after each arena: a partly active vector reads and rewrites its inactive lanes.
+pub const ARENA_MARGIN: usize = 16384;
+
+/// What all work-groups of a launch share. Unused dimensions have size 1 and offset 0.
+#[repr(C)]
+pub struct Launch {
+    pub work_dim: u64,
+    pub global_offset: [u64; 3],
+    pub global_size: [u64; 3],
+    /// The last group of a dimension is smaller where this does not divide the global size.
+    pub local_size: [u64; 3],
+    pub num_groups: [u64; 3],
+    /// One word for each argument; see [`crate::program::ArgumentKind`].
+    pub arguments: *const u64,
+    /// The program's copy of [`crate::program::ProgramData`].
+    pub program_data: *mut u8,
+    /// Interruptible code returns soon after this becomes non-zero.
+    pub cancel: *const AtomicU32,
+    /// Code generated for shuffling runs the vectors of a group in an order derived from this.
+    pub shuffle_seed: u64,
+}
+
+/// What one thread lends to the kernel.
+#[repr(C)]
+pub struct Worker {
+    /// The kernel's own `local` variables ([`crate::variant::Plan::local_bytes`]), then the `local` arguments.
+    pub local: *mut u8,
+    pub local_bytes: u64,
+    /// At least [`crate::variant::Plan::private_bytes`].
+    pub private: *mut u8,
+    pub private_bytes: u64,
+    pub serve: Serve,
+    /// For `serve`; the kernel never reads it.
+    pub host: *mut c_void,
+}
+
+/// Performs a [`Service`] for the lanes whose bit is set in `active`. Operand `i` of lane `l` is the
+/// zero-extended word `words[i * lanes + l]`; a lane's result replaces its operand 0.
+pub type Serve = unsafe extern "C" fn(worker: *mut Worker, service: u32, active: u64, lanes: u32, words: *mut u64);
+
+/// Work that a kernel leaves to the host. Built-ins ask for it by calling `i64 __softwarp_NAME(...)`.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::FromRepr, strum::EnumString, strum::Display,
+)]
+#[strum(serialize_all = "snake_case")]
+#[repr(u32)]
+pub enum Service {
+    /// Operands: the global linear id, the format, a pointer to words, their count. Each scalar argument and each
+    /// component of a vector argument takes one word: integers zero-extended, reals as `double`. Gives 0 or -1.
+    Printf,
+    /// Operands: the expression, file and function as C strings, the line, then the global id in three dimensions.
+    /// The launch ends with an error.
+    AssertFailed,
+}

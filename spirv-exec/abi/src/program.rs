@@ -1,0 +1,90 @@
+//! A built program as the runtime sees it.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ModuleKind {
+    Object,
+    Library,
+    Executable,
+}
+
+/// The result of compiling or linking.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Module {
+    pub kind: ModuleKind,
+    /// Unoptimised LLVM bitcode, without the built-in library. It carries the build options that affect code.
+    #[serde(with = "serde_bytes")]
+    pub bitcode: Vec<u8>,
+    /// Empty unless the module is executable.
+    pub kernels: Vec<KernelInfo>,
+    pub data: ProgramData,
+    /// The demangled names of the functions that it calls and does not define, built-ins included.
+    pub imports: Vec<String>,
+}
+
+/// The first contents of the block that holds every `global` and `constant` variable of a program.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ProgramData {
+    pub size: u64,
+    /// The start of the block; the rest is zero.
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+    /// Offsets of 64-bit words to which the block's address must be added.
+    pub relocations: Vec<u64>,
+    /// How much of it is `global` variables.
+    pub global_variable_bytes: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KernelInfo {
+    pub name: String,
+    pub arguments: Vec<ArgumentInfo>,
+    /// As `CL_KERNEL_ATTRIBUTES` gives them.
+    pub attributes: String,
+    pub required_local_size: Option<[u32; 3]>,
+    pub required_sub_group_size: Option<u32>,
+    /// Whether the local size must divide the global size.
+    pub uniform_groups: bool,
+    /// The size of the `local` variables that it declares.
+    pub local_bytes: u64,
+    pub private_bytes: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ArgumentInfo {
+    pub kind: ArgumentKind,
+    /// Absent where the module does not say.
+    pub name: Option<String>,
+    pub type_name: Option<String>,
+    pub access: Option<ImageAccess>,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+}
+
+/// What an argument is, and so what its word in [`crate::launch::Launch::arguments`] holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ArgumentKind {
+    /// An address. Also used for generic pointers.
+    Global,
+    /// An address.
+    Constant,
+    /// An offset from [`crate::launch::Worker::local`], aligned to 128.
+    Local,
+    /// The address of an [`crate::image::ImageDescriptor`].
+    Image,
+    /// The bits of [`crate::image::sampler`].
+    Sampler,
+    /// An integer or real of this many bytes, in the low end of the word.
+    Scalar { size: u32 },
+    /// A vector or struct: the address of its bytes, aligned to 128. The kernel never writes them.
+    Composite { size: u32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ImageAccess {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}

@@ -1,0 +1,177 @@
+//! A kernel is compiled for what is known of its launch. This is the question, and the answer.
+
+use serde::{Deserialize, Serialize};
+
+/// The most work-items that share one pass through a kernel's code, in one dimension.
+pub const MAX_WIDTH: u32 = 64;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Variant {
+    pub range: RangeFacts,
+    /// By argument index: the packed format of each image, and the bits of each sampler.
+    pub bindings: Vec<(u32, u32)>,
+    pub options: CodeOptions,
+}
+
+/// What code may assume about the range. Coarse, so that few launches need code of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RangeFacts {
+    /// The size of every group; `None` asks for code that takes any sizes.
+    pub local_size: Option<[u32; 3]>,
+    /// The largest power of two, up to [`MAX_WIDTH`], that divides each global size.
+    pub divisor: [u32; 3],
+    /// Each global size, rounded up to a power of two and cut to [`MAX_WIDTH`].
+    pub extent: [u32; 3],
+    /// Whether every global id and size is below 2^31.
+    pub small_ids: bool,
+}
+
+impl RangeFacts {
+    /// Assumes nothing: code for these facts runs any launch.
+    pub const ANY: Self = Self { local_size: None, divisor: [1; 3], extent: [MAX_WIDTH; 3], small_ids: false };
+
+    pub fn new(offset: [u64; 3], global: [u64; 3], local: [u64; 3]) -> Self {
+        let uniform = (0..3).all(|d| global[d].is_multiple_of(local[d]));
+        Self {
+            local_size: uniform.then(|| local.map(|size| size as u32)),
+            divisor: global.map(|size| 1 << size.trailing_zeros().min(MAX_WIDTH.ilog2())),
+            extent: global.map(|size| size.min(MAX_WIDTH.into()).next_power_of_two() as u32),
+            small_ids: (0..3).all(|d| offset[d].saturating_add(global[d]) < 1 << 31),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CodeOptions {
+    pub isa: Isa,
+    /// Forces the number of lanes, a power of two up to [`MAX_WIDTH`]. Kernels that use sub-groups ignore it.
+    pub width: Option<u32>,
+    /// The kernel's required size, or else the device's.
+    pub sub_group_size: u32,
+    /// Whether loops watch [`crate::launch::Launch::cancel`].
+    pub interruptible: bool,
+    /// Whether to follow [`crate::launch::Launch::shuffle_seed`], and keep the application's groups.
+    pub shuffle: bool,
+    /// Whether to return [`Code::ir`].
+    pub keep_ir: bool,
+    /// Whether to return [`Code::listings`].
+    pub keep_listings: bool,
+}
+
+/// Instruction sets, in rising order within an architecture.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::EnumString,
+    strum::Display,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Isa {
+    /// x86-64-v2.
+    Sse42,
+    /// x86-64-v3.
+    Avx2,
+    /// x86-64-v4.
+    Avx512,
+    Neon,
+}
+
+/// One kernel's machine code.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Code {
+    /// A relocatable ELF file.
+    #[serde(with = "serde_bytes")]
+    pub object: Vec<u8>,
+    pub plan: Plan,
+    /// The kernel IR before vectorization, in postcard's encoding.
+    #[serde(with = "serde_bytes")]
+    pub ir: Vec<u8>,
+    /// The text of each stage, by name.
+    pub listings: Vec<(String, String)>,
+}
+
+/// How a kernel was laid out on lanes, and what it needs to run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    /// The work-items that run together, in each dimension. With `linear`, all are in dimension 0.
+    pub tile: [u32; 3],
+    /// Whether lanes follow the linear local id instead of the dimensions.
+    pub linear: bool,
+    pub groups: Groups,
+    pub small_ids: bool,
+    /// The size of the kernel's own `local` variables, a multiple of 128.
+    pub local_bytes: u64,
+    pub private_fixed: u64,
+    pub private_per_tile: u64,
+    pub has_loops: bool,
+    /// Whether the kernel has atomic or volatile accesses, through which it may wait for someone else.
+    pub may_wait: bool,
+    /// Instructions in the kernel IR: without loops, a bound on one work-item's work.
+    pub instructions: u32,
+    pub remarks: Vec<Remark>,
+}
+
+/// The groups that code can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Groups {
+    Exactly([u32; 3]),
+    Any,
+    /// The kernel cannot tell how work-items are grouped, so the engine chooses [`crate::launch::Launch::local_size`]:
+    /// any multiple of the tile, however large, whether or not it divides the global size.
+    /// With `whole_tiles`, the tile must divide the global size.
+    Unobserved {
+        whole_tiles: bool,
+    },
+}
+
+/// A place where vector code is slower than it could be.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Remark {
+    pub file: String,
+    /// 0 if unknown.
+    pub line: u32,
+    pub kind: RemarkKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum RemarkKind {
+    Gather,
+    Scatter,
+    /// Done one lane at a time.
+    Scalar,
+}
+
+impl Plan {
+    pub fn width(&self) -> u32 {
+        self.tile.iter().product()
+    }
+
+    /// Whether the code gives right results for a launch with these facts.
+    pub fn runs(&self, facts: &RangeFacts) -> bool {
+        (facts.small_ids || !self.small_ids)
+            && match self.groups {
+                Groups::Exactly(size) => facts.local_size == Some(size),
+                Groups::Any => true,
+                Groups::Unobserved { whole_tiles } => !whole_tiles || (0..3).all(|d| self.tile[d] <= facts.divisor[d]),
+            }
+    }
+
+    /// The size of [`crate::launch::Worker::private`] for groups of this size.
+    pub fn private_bytes(&self, local_size: [u64; 3]) -> u64 {
+        let tiles = match self.linear {
+            true => local_size.iter().product::<u64>().div_ceil(self.width().into()),
+            false => (0..3).map(|d| local_size[d].div_ceil(self.tile[d].into())).product(),
+        };
+        self.private_fixed.saturating_add(self.private_per_tile.saturating_mul(tiles))
+    }
+}

@@ -1,0 +1,1 @@
+//! Builds programs, loads their code and runs work-groups.

@@ -1,0 +1,1 @@
+//! Reads, links and prepares device code with LLVM.

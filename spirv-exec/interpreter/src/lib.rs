@@ -1,0 +1,1 @@
+//! A lockstep interpreter of the kernel IR.

@@ -1,0 +1,170 @@
+//! Kernels, functions, blocks and variables.
+
+use crate::{Arena, BlockId, Flags, FunctionId, LocationId, Op, SourceMap, Space, Type, Value, VariableId};
+use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
+
+/// One kernel with everything that it reaches.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// [`Kernel::ENTRY`] is the kernel itself. There is no recursion, and only the entry may use queries, barriers,
+    /// sub-group operations and `local` variables.
+    pub functions: Arena<FunctionId, Function>,
+    pub variables: Arena<VariableId, Variable>,
+    pub source: SourceMap,
+}
+
+impl Kernel {
+    pub const ENTRY: FunctionId = FunctionId(0);
+
+    pub fn entry(&self) -> &Function {
+        &self.functions[Self::ENTRY]
+    }
+}
+
+/// A named piece of memory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    pub size: u64,
+    pub align: u32,
+    pub storage: Storage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Storage {
+    /// One for each work-item.
+    Private,
+    /// One for each work-group.
+    Local,
+    /// At this offset in the program's data.
+    Program { offset: u64 },
+    /// A table that only this kernel knows.
+    Constant { bytes: Vec<u8> },
+}
+
+/// The control flow graph is reducible, and nothing jumps to [`Function::START`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    /// The entry has one for each argument of the kernel, read from that argument's word.
+    pub parameters: Vec<Parameter>,
+    pub results: Vec<Type>,
+    /// Leaves ([`Op::is_leaf`]) are in no block and may be used anywhere. Other values outside the blocks are dead.
+    pub values: Arena<Value, Instruction>,
+    pub blocks: Arena<BlockId, Block>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: String,
+    pub ty: Type,
+    /// Where a pointer points. The entry's `Local` pointers arrive as offsets into the worker's local memory.
+    pub space: Space,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Instruction {
+    pub op: Op,
+    pub ty: Type,
+    pub flags: Flags,
+    pub location: Option<LocationId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    /// Phis come first.
+    pub body: Vec<Value>,
+    pub exit: Exit,
+    pub exit_location: Option<LocationId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Exit {
+    Jump(BlockId),
+    /// The two targets differ.
+    Branch {
+        condition: Value,
+        yes: BlockId,
+        no: BlockId,
+    },
+    Return(Vec<Value>),
+    /// A work-item that gets here leaves the function, with zeros for its results.
+    #[default]
+    Unreachable,
+}
+
+impl Exit {
+    pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
+        match *self {
+            Exit::Jump(target) => smallvec![target],
+            Exit::Branch { yes, no, .. } => smallvec![yes, no],
+            Exit::Return(_) | Exit::Unreachable => smallvec![],
+        }
+    }
+
+    pub fn operands(&self) -> &[Value] {
+        match self {
+            Exit::Branch { condition, .. } => std::slice::from_ref(condition),
+            Exit::Return(values) => values,
+            Exit::Jump(_) | Exit::Unreachable => &[],
+        }
+    }
+
+    pub fn operands_mut(&mut self) -> &mut [Value] {
+        match self {
+            Exit::Branch { condition, .. } => std::slice::from_mut(condition),
+            Exit::Return(values) => values,
+            Exit::Jump(_) | Exit::Unreachable => &mut [],
+        }
+    }
+}
+
+impl Function {
+    pub const START: BlockId = BlockId(0);
+
+    /// Makes a value that is in no block yet.
+    pub fn add(&mut self, op: Op, ty: Type) -> Value {
+        self.values.push(Instruction { op, ty, flags: Flags::NONE, location: None })
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.add(Op::Const(ty.truncate(bits)), ty)
+    }
+
+    pub fn op(&self, value: Value) -> &Op {
+        &self.values[value].op
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    /// The value of a constant, sign-extended.
+    pub fn signed_constant(&self, value: Value) -> Option<i64> {
+        match *self.op(value) {
+            Op::Const(bits) => Some(self.ty(value).sign_extend(bits)),
+            _ => None,
+        }
+    }
+
+    /// The values that are in a block.
+    pub fn placed(&self) -> impl Iterator<Item = Value> {
+        self.blocks.values().flat_map(|block| block.body.iter().copied())
+    }
+
+    pub fn phis(&self, block: BlockId) -> impl Iterator<Item = (Value, &[(BlockId, Value)])> {
+        self.blocks[block].body.iter().map_while(|&value| match self.op(value) {
+            Op::Phi(incoming) => Some((value, incoming.as_slice())),
+            _ => None,
+        })
+    }
+
+    pub fn predecessors(&self) -> Arena<BlockId, Vec<BlockId>> {
+        let mut predecessors = self.blocks.table(Vec::new());
+        for (id, block) in self.blocks.iter() {
+            block.exit.successors().into_iter().for_each(|successor| predecessors[successor].push(id));
+        }
+        predecessors
+    }
+}

@@ -1,0 +1,12 @@
+//! The kernel IR: what one work-item does, in SSA form over scalars, with its analyses and passes.
+#![forbid(unsafe_code)]
+
+mod arena;
+mod kernel;
+mod op;
+mod source;
+
+pub use arena::*;
+pub use kernel::*;
+pub use op::*;
+pub use source::*;

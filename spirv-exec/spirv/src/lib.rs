@@ -1,0 +1,1 @@
+//! Translates SPIR-V into LLVM assembly.

@@ -1,0 +1,1 @@
+//! Seeded random OpenCL C kernels for differential tests.
