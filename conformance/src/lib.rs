@@ -1,1 +1,0 @@
-//! Runs conformance suites on any OpenCL platform.
