@@ -1,0 +1,124 @@
+//! What the functions of a kernel share: callees, variables and source locations.
+
+use crate::constant::write_constant;
+use crate::function::FunctionLifter;
+use crate::llvm::{DebugLocation, Declaration, Meta, Module, Scope, Val};
+use crate::slots::space;
+use crate::{Result, unsupported};
+use rustc_hash::FxHashMap;
+use softwarp_abi::launch::ARENA_ALIGNMENT;
+use softwarp_ir::*;
+use std::sync::Arc;
+
+const GROUP_SCRATCH_BYTES: u64 = 8192;
+const MAX_TABLE_BYTES: u64 = 1 << 30;
+
+pub struct ModuleLifter<'m> {
+    pub module: Module<'m>,
+    pub kernel: Kernel,
+    /// In the order of their ids. Those past the kernel's last function wait to be lifted.
+    functions: Arena<FunctionId, Val<'m>>,
+    function_ids: FxHashMap<Val<'m>, FunctionId>,
+    globals: FxHashMap<Val<'m>, VariableId>,
+    group_scratch: Option<VariableId>,
+    locations: FxHashMap<DebugLocation<'m>, LocationId>,
+    /// The file and the function.
+    scopes: FxHashMap<Scope<'m>, (Arc<str>, Arc<str>)>,
+    source_variables: FxHashMap<(Meta<'m>, Option<DebugLocation<'m>>), SourceVariableId>,
+}
+
+impl<'m> ModuleLifter<'m> {
+    pub fn new(module: Module<'m>) -> Self {
+        Self {
+            module,
+            kernel: Kernel::default(),
+            functions: Arena::default(),
+            function_ids: FxHashMap::default(),
+            globals: FxHashMap::default(),
+            group_scratch: None,
+            locations: FxHashMap::default(),
+            scopes: FxHashMap::default(),
+            source_variables: FxHashMap::default(),
+        }
+    }
+
+    pub fn lift(mut self, entry: Val<'m>) -> Result<Kernel> {
+        self.function(entry);
+        while let Some(&next) = self.functions.get(FunctionId::from_index(self.kernel.functions.len())) {
+            let function = FunctionLifter::lift(&mut self, next, next == entry)?;
+            self.kernel.functions.push(function);
+        }
+        Ok(self.kernel)
+    }
+
+    pub fn function(&mut self, function: Val<'m>) -> FunctionId {
+        *self.function_ids.entry(function).or_insert_with(|| self.functions.push(function))
+    }
+
+    pub fn add_variable(&mut self, name: String, size: u64, align: u32, storage: Storage) -> Result<VariableId> {
+        if align as usize > ARENA_ALIGNMENT {
+            return unsupported(format_args!("aligning `{name}` to {align} bytes; the most is {ARENA_ALIGNMENT}"));
+        }
+        Ok(self.kernel.variables.push(Variable { name, size, align, storage }))
+    }
+
+    pub fn global(&mut self, global: Val<'m>) -> Result<VariableId> {
+        if let Some(&id) = self.globals.get(&global) {
+            return Ok(id);
+        }
+        let size = self.module.size_of(global.global_type());
+        let align = match global.alignment() {
+            0 => self.module.align_of(global.global_type()),
+            align => align,
+        };
+        let id = self.add_variable(global.name(), size, align, self.storage(global, size)?)?;
+        self.globals.insert(global, id);
+        Ok(id)
+    }
+
+    fn storage(&self, global: Val<'m>, size: u64) -> Result<Storage> {
+        if let Some(offset) = self.module.attached_number(global, "softwarp.offset") {
+            return Ok(Storage::Program { offset });
+        }
+        let (name, space) = (global.name(), space(global.ty())?);
+        match global.initializer() {
+            _ if space == Space::Local => Ok(Storage::Local),
+            None => unsupported(format_args!("the variable `{name}`, which has no definition")),
+            _ if size > MAX_TABLE_BYTES => unsupported(format_args!("`{name}`, a table of {size} bytes")),
+            Some(initializer) if global.is_constant_global() || space == Space::Constant => {
+                let mut bytes = vec![0; size as usize];
+                write_constant(self.module, initializer, &mut bytes)?;
+                Ok(Storage::Constant { bytes })
+            }
+            Some(_) => unsupported(format_args!("the variable `{name}`, which is outside the program's data")),
+        }
+    }
+
+    pub fn group_scratch(&mut self) -> VariableId {
+        let name = "group_scratch".into();
+        let scratch = Variable { name, size: GROUP_SCRATCH_BYTES, align: 128, storage: Storage::Local };
+        *self.group_scratch.get_or_insert_with(|| self.kernel.variables.push(scratch))
+    }
+
+    pub fn location(&mut self, location: DebugLocation<'m>) -> LocationId {
+        let chain = std::iter::successors(Some(location), |location| location.inlined_at());
+        let new: Vec<_> = chain.take_while(|location| !self.locations.contains_key(location)).collect();
+        for &location in new.iter().rev() {
+            let (file, function) = self.scopes.entry(location.scope()).or_insert_with_key(|&scope| {
+                let (file, function) = self.module.describe_scope(scope);
+                (file.into(), function.into())
+            });
+            let (line, column) = location.line_and_column();
+            let inlined_at = location.inlined_at().map(|call| self.locations[&call]);
+            let lifted = Location { file: file.clone(), function: function.clone(), line, column, inlined_at };
+            self.locations.insert(location, self.kernel.source.locations.push(lifted));
+        }
+        self.locations[&location]
+    }
+
+    pub fn source_variable(&mut self, declaration: Declaration<'m>) -> SourceVariableId {
+        let variable = SourceVariable { name: declaration.name, declared_at: self.location(declaration.location) };
+        let key = (declaration.variable, declaration.location.inlined_at());
+        *self.source_variables.entry(key).or_insert_with(|| self.kernel.source.variables.push(variable))
+    }
+}
