@@ -1,1 +1,2 @@
 //! Reads, links and prepares device code with LLVM.
+pub mod builtins;

@@ -1,0 +1,21 @@
+// Calls to the host.
+#include "builtins.h"
+
+long __softwarp_printf(size_t work_item, const char *format, const private ulong *words, size_t count);
+long __softwarp_assert_failed(const char *expression, const char *file, const char *function, uint line, size_t x,
+                              size_t y, size_t z);
+
+// The resolver turns each call of `printf` into one of this.
+int __print_words(const char *format, const private ulong *words, size_t count) {
+    return __softwarp_printf(get_global_linear_id(), format, words, count);
+}
+
+void __assert_fail(const char *expression, const char *file, uint line, const char *function) {
+    __softwarp_assert_failed(expression, file, function, line, get_global_id(0), get_global_id(1), get_global_id(2));
+}
+
+// SYCL's form also takes the global and the local id.
+void __devicelib_assert_fail(const char *expression, const char *file, uint line, const char *function, size_t x,
+                             size_t y, size_t z, size_t local_x, size_t local_y, size_t local_z) {
+    __softwarp_assert_failed(expression, file, function, line, x, y, z);
+}
