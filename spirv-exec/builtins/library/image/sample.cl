@@ -1,0 +1,104 @@
+// Addressing and filtering. No coordinate, however wild, reaches memory outside the image.
+#include "image.h"
+
+// A position on one axis: a pixel of the image, and whether it counts or gives way to the border.
+typedef struct {
+    int index;
+    bool counts;
+} Tap;
+
+// Two neighbours on one axis, and the share of the second.
+typedef struct {
+    Tap low, high;
+    float share;
+} Span;
+
+HELPER bool addresses(uint sampler, uint mode) { return (sampler & ADDRESSING_BITS) == mode; }
+
+HELPER float in_pixels(float s, int size, uint sampler) {
+    if (addresses(sampler, CLK_ADDRESS_REPEAT)) s -= __builtin_floorf(s);
+    if (addresses(sampler, CLK_ADDRESS_MIRRORED_REPEAT)) s = __builtin_fabsf(s - 2 * __builtin_rintf(0.5f * s));
+    return sampler & CLK_NORMALIZED_COORDS_TRUE ? s * size : s;
+}
+
+// Far enough outside for the next pixel to be outside too.
+HELPER int index_of(float floored, int size) { return (int)bounded(floored, -2, size); }
+
+HELPER Tap tap(int i, int size, uint sampler) {
+    if (addresses(sampler, CLK_ADDRESS_REPEAT)) return (Tap){i < 0 ? size - 1 : i < size ? i : 0, true};
+    return (Tap){nearest_within(i, size), !addresses(sampler, CLK_ADDRESS_CLAMP) || within(i, size)};
+}
+
+HELPER Tap nearest_tap(float s, int size, uint sampler) {
+    return tap(index_of(__builtin_floorf(in_pixels(s, size, sampler)), size), size, sampler);
+}
+
+HELPER Span span(float s, int size, uint sampler) {
+    float u = in_pixels(s, size, sampler) - 0.5f, floored = __builtin_floorf(u);
+    int i = index_of(floored, size);
+    return (Span){tap(i, size, sampler), tap(i + 1, size, sampler), u - floored};
+}
+
+HELPER uint4 channels_at(Image image, uint format, Tap x, Tap y, Tap z) {
+    uint shift = pixel_shift(format);
+    uint4 bits = __image_load(slice_of(image, z.index), row_start(image, shift, y.index) + x.index, shift);
+    return __image_channels((x.counts & y.counts & z.counts) ? bits : (uint4)0, format);
+}
+
+// A test, unlike a clamp, leaves the index as it is, so that neighbouring work-items still make one wide load.
+HELPER uint4 fetch(Image image, uint format, uint sampler, int3 at, int layer, int dimensions) {
+    bool clamps = addresses(sampler, CLK_ADDRESS_CLAMP_TO_EDGE);
+    if (clamps) {
+        at.x = nearest_within(at.x, image->width);
+        if (dimensions > 1) at.y = nearest_within(at.y, image->height);
+        if (dimensions > 2) at.z = nearest_within(at.z, image->depth);
+    }
+    uint shift = pixel_shift(format);
+    global uchar *slice = slice_of(image, dimensions > 2 ? at.z : layer);
+    int index = (dimensions > 1 ? row_start(image, shift, at.y) : 0) + at.x;
+    uint4 bits = 0;
+    if (clamps | contains(image, at, dimensions)) bits = __image_load(slice, index, shift);
+    return __image_channels(bits, format);
+}
+
+HELPER uint4 nearest(Image image, uint format, uint sampler, float3 at, int layer, int dimensions) {
+    Tap y = dimensions > 1 ? nearest_tap(at.y, image->height, sampler) : (Tap){0, true};
+    Tap z = dimensions > 2 ? nearest_tap(at.z, image->depth, sampler) : (Tap){layer, true};
+    return channels_at(image, format, nearest_tap(at.x, image->width, sampler), y, z);
+}
+
+// The first form is exact where both are equal; the second cannot overflow.
+HELPER float4 blend(float4 low, float4 high, float share, uint format) {
+#pragma clang fp contract(on)
+    if (has_type(format, NORMALIZED_TYPES)) return (high - low) * share + low;
+    return high * share + low * (1 - share);
+}
+
+HELPER float4 along_row(Image image, uint format, Span x, Tap y, Tap z) {
+    float4 low = __image_levels(channels_at(image, format, x.low, y, z), format);
+    float4 high = __image_levels(channels_at(image, format, x.high, y, z), format);
+    return blend(low, high, x.share, format);
+}
+
+HELPER float4 across_slice(Image image, uint format, Span x, Span y, Tap z) {
+    return blend(along_row(image, format, x, y.low, z), along_row(image, format, x, y.high, z), y.share, format);
+}
+
+HELPER float4 linear(Image image, uint format, uint sampler, float3 at, int layer, int dimensions) {
+    Span x = span(at.x, image->width, sampler);
+    if (dimensions == 1) return along_row(image, format, x, (Tap){0, true}, (Tap){layer, true});
+    Span y = span(at.y, image->height, sampler);
+    if (dimensions == 2) return across_slice(image, format, x, y, (Tap){layer, true});
+    Span z = span(at.z, image->depth, sampler);
+    return blend(across_slice(image, format, x, y, z.low), across_slice(image, format, x, y, z.high), z.share, format);
+}
+
+#define DEFINE_STEP(N, Result, step, Point)                                                   \
+    Result __image_##step##_##N(Image image, uint format, uint sampler, Point at, int layer) { \
+        return step(image, format, sampler, at, layer, N);                                    \
+    }
+#define DEFINE_SAMPLING(N) \
+    DEFINE_STEP(N, uint4, fetch, int3) DEFINE_STEP(N, uint4, nearest, float3) DEFINE_STEP(N, float4, linear, float3)
+DEFINE_SAMPLING(1)
+DEFINE_SAMPLING(2)
+DEFINE_SAMPLING(3)
