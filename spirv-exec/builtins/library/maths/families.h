@@ -1,0 +1,15 @@
+// The families that float and double share. Each may use the helpers of those before it.
+#include "real.h"
+
+#include "exact.inc"
+#include "common.inc"
+#include "fma.inc"
+#include "remainder.inc"
+#include "exp.inc"
+#include "log.inc"
+#include "power.inc"
+#include "trigonometric.inc"
+#include "inverse_trigonometric.inc"
+#include "hyperbolic.inc"
+#include "special.inc"
+#include "geometric.inc"
