@@ -46,17 +46,20 @@
     -0x1.3c473cp-7f, 0x1.d17bf8p-8f, -0x1.157e0ep-10f
 // Error 2^-33.0
 #define STIRLING_TERMS 0x1.40d932p+1f, 0x1.abcc38p-3f, 0x1.1d536cp-7f, -0x1.bd1526p-8f
+// Error 2^-25.0
+#define LOG_TERMS -0x1.fffffap-2f, 0x1.5556f2p-2f, -0x1.0004aap-2f, 0x1.98d31cp-3f, -0x1.535b9cp-3f, 0x1.318132p-3f, \
+    -0x1.250a66p-3f, 0x1.65e20ap-4f
 // Error 2^-25.1
-#define LOG_TERMS -0x1.000014p-1f, 0x1.5555e6p-2f, -0x1.ffdde4p-3f, 0x1.99219p-3f, -0x1.58842ep-3f, 0x1.32da4ep-3f, \
+#define LOG1P_TERMS -0x1.000014p-1f, 0x1.5555e6p-2f, -0x1.ffdde4p-3f, 0x1.99219p-3f, -0x1.58842ep-3f, 0x1.32da4ep-3f, \
     -0x1.ee637ep-4f, 0x1.bbc9cap-5f
 // Error 2^-21.0
 #define ERF_TERMS 0x1.20dd7ep+0f, 0x1.797836p-2f, 0x1.2b79p-4f, 0x1.5468e8p-7f, 0x1.11777ap-12f, -0x1.8d14fp-20f
 #define ERF_DIVISOR_TERMS 0x1.51edcep-1f, 0x1.7a8366p-3f, 0x1.d3e2e2p-6f, 0x1.3efdb8p-9f
 // Error 2^-23.5
 #define FAST_EXP2_TERMS 0x1.62e4bap-1f, 0x1.ebdb6ap-3f, 0x1.c91c1p-5f, 0x1.277c1cp-7f, 0x1.e9691p-10f
-// Error 2^-19.7
-#define FAST_LOG2_TERMS 0x1.71548cp+0f, -0x1.7151e2p-1f, 0x1.ec290cp-2f, -0x1.723f28p-2f, 0x1.3171e8p-2f, \
-    -0x1.f0ac72p-3f, 0x1.ea1246p-4f
+// Error 2^-19.8
+#define FAST_LOG2_TERMS 0x1.71548ep+0f, -0x1.71569p-1f, 0x1.ec294ep-2f, -0x1.6fff76p-2f, 0x1.2ece4ep-2f, \
+    -0x1.13c5cap-2f, 0x1.5f6062p-3f
 // Error 2^-20.0
 #define FAST_SINPI_TERMS 0x1.921f9cp+1f, -0x1.4ab62p+2f, 0x1.459468p+1f, -0x1.1de236p-1f
 // Error 2^-14.7

@@ -99,10 +99,11 @@ def common_fits(form: Format) -> list[Fit]:
 FITS = {
     FLOAT: [
         *common_fits(FLOAT),
-        Fit("LOG", over_argument(mp.log1p), -0.25, 0.5, 8),
+        Fit("LOG", over_argument(mp.log1p), -0.2929, 0.4143, 8),
+        Fit("LOG1P", over_argument(mp.log1p), -0.25, 0.5, 8),
         Fit("ERF", odd(mp.erf), 0, 15.4, 6, (), 4),
         Fit("FAST_EXP2", lambda x: 2**x, 0, 1, 5),
-        Fit("FAST_LOG2", over_argument(lambda f: mp.log1p(f) / mp.ln2), -0.25, 0.5, 7, ()),
+        Fit("FAST_LOG2", over_argument(lambda f: mp.log1p(f) / mp.ln2), -0.2929, 0.4143, 7, ()),
         Fit("FAST_SINPI", odd(mp.sinpi), 0, 0.25, 4, ()),
         Fit("FAST_ASIN", odd(mp.asin), 0, 0.25, 2),
         Fit("FAST_ATAN", odd(mp.atan), 0, 1, 4),
@@ -110,7 +111,8 @@ FITS = {
     ],
     DOUBLE: [
         *common_fits(DOUBLE),
-        Fit("LOG", odd(lambda s: 2 * mp.atanh(s)), 0, 0.04, 7, (2,)),
+        Fit("LOG", odd(lambda s: 2 * mp.atanh(s)), 0, 0.02944, 7, (2,)),
+        Fit("LOG1P", odd(lambda s: 2 * mp.atanh(s)), 0, 0.04, 7, (2,)),
         Fit("ERF", odd(mp.erf), 0, 1, 12, ()),
     ],
 }
@@ -182,7 +184,10 @@ def header(form: Format) -> str:
     full = form.precision
     # Leaves room for an exact product with any exponent.
     short = full - (9 if form == FLOAT else 12)
-    lines = ["// Written by fit.py, which says what each list approximates. Errors are relative, in exact arithmetic.", ""]
+    lines = [
+        "// Written by fit.py, which says what each list approximates. Errors are relative, in exact arithmetic.",
+        "",
+    ]
     lines += parts("LN2", +mp.ln2, [short, full], form)
     lines += parts("LOG10_2", mp.log10(2), [short, full], form)
     lines += parts("LOG2_E", 1 / mp.ln2, [full] * 2, form)

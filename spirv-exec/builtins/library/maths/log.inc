@@ -20,31 +20,35 @@ HELPER real exponent_to_real(word field) {
 
 HELPER real special_log(real x) { return x == 0 ? -REAL_INFINITY : x < 0 ? REAL_NAN : x; }
 
-// 1 + offset is in [least, 2 * least).
-HELPER log_argument split_for_log(real x, real least) {
+// 1 + offset is within a factor of sqrt(2) of 1.
+HELPER log_argument split_for_log(real x) {
     real correction = -0.0f;
     if (RARELY(!(x >= REAL_MIN && x < REAL_INFINITY))) {
         correction = x > 0 && x < REAL_MIN ? -FRACTION_BITS : special_log(x);
         x *= power_of_two(FRACTION_BITS);
     }
-    word field = exponent_above(x, least);
+    word field = exponent_above(x, (real)M_SQRT1_2);
     return (log_argument){exponent_to_real(field) + correction, from_bits(to_bits(x) - field) - 1};
 }
 
-// ln(1 + f), for f in [-1/4, 1/2].
-HELPER real log_near_one(real f) {
+HELPER real log_series(real x, bool for_log1p) {
+    return for_log1p ? POLYNOMIAL(x, LOG1P_TERMS) : POLYNOMIAL(x, LOG_TERMS);
+}
+
+// ln(1 + f), for an offset of `split_for_log` or of `finite_log1p`.
+HELPER real log_near_one(real f, bool for_log1p) {
 #if REAL_BITS == 32
-    return multiply_add(f * f, POLYNOMIAL(f, LOG_TERMS), f);
+    return multiply_add(f * f, log_series(f, for_log1p), f);
 #else
     // The series of 2 atanh(s), with 2 s written as f - s f to keep the division's error out of the leading term.
     real s = f / (2 + f);
-    return multiply_add(s, multiply_add(s * s, POLYNOMIAL(s * s, LOG_TERMS), -f), f);
+    return multiply_add(s, multiply_add(s * s, log_series(s * s, for_log1p), -f), f);
 #endif
 }
 
 HELPER real logarithm(real x, real log_of_2, real log_of_e) {
-    log_argument split = split_for_log(x, 0.75f);
-    return multiply_add(split.exponent, log_of_2, log_near_one(split.offset) * log_of_e);
+    log_argument split = split_for_log(x);
+    return multiply_add(split.exponent, log_of_2, log_near_one(split.offset, false) * log_of_e);
 }
 
 BUILTIN real log(real x) { return logarithm(x, (real)M_LN2, 1); }
@@ -52,18 +56,18 @@ BUILTIN real log2(real x) { return logarithm(x, 1, LOG2_E_0); }
 
 // The constant comes in two parts, so that a power of ten gives an integer.
 BUILTIN real log10(real x) {
-    log_argument split = split_for_log(x, 0.75f);
-    real small = multiply_add(log_near_one(split.offset), (real)M_LOG10E, split.exponent * LOG10_2_1);
+    log_argument split = split_for_log(x);
+    real small = multiply_add(log_near_one(split.offset, false), (real)M_LOG10E, split.exponent * LOG10_2_1);
     return multiply_add(split.exponent, LOG10_2_0, small);
 }
 
-// ln(1 + x), for a finite x above -1. The offset comes from x itself, since 1 + x rounds.
+// ln(1 + x), for a finite x above -1. As 1 + x rounds, the offset comes from x itself; in [-1/4, 1/2) it is exact.
 HELPER real finite_log1p(real x) {
     word field = exponent_above(1 + x, 0.75f);
     // Four times the inverse power, which alone could be denormal.
     real inverse = from_bits(to_bits(4) - field);
     real offset = multiply_add(x * inverse, 0.25f, multiply_add(inverse, 0.25f, -1));
-    return multiply_add(exponent_to_real(field), (real)M_LN2, log_near_one(offset));
+    return multiply_add(exponent_to_real(field), (real)M_LN2, log_near_one(offset, true));
 }
 
 BUILTIN real log1p(real x) {
@@ -73,7 +77,7 @@ BUILTIN real log1p(real x) {
 
 // log2(x) with about 7 bits more than a real has. The head alone is meaningful if it is not finite.
 HELPER pair precise_log2(real x) {
-    log_argument split = split_for_log(x, (real)M_SQRT1_2);
+    log_argument split = split_for_log(x);
     real f = split.offset, inverse = 1 / (2 + f);
     real s = f * inverse, square = s * s;
     real s_tail = residual(-s, f, multiply_add(s, -2, f)) * inverse;

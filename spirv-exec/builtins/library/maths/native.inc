@@ -11,7 +11,7 @@ BUILTIN float native_exp(float x) { return native_exp2(x * M_LOG2E_F); }
 BUILTIN float native_exp10(float x) { return native_exp2(x * (float)(M_LN10 / M_LN2)); }
 
 BUILTIN float native_log2(float x) {
-    log_argument split = split_for_log(x, 0.75f);
+    log_argument split = split_for_log(x);
     return multiply_add(split.offset, POLYNOMIAL(split.offset, FAST_LOG2_TERMS), split.exponent);
 }
 
