@@ -1,1 +1,30 @@
 //! Builds programs, loads their code and runs work-groups.
+//!
+//! An [`Engine`] builds a module, a [`Program`] holds its kernels, and [`Kernel::prepare`] turns a [`Range`] into a
+//! [`Dispatch`] that runs on the calling thread and the engine's pool.
+
+mod cache;
+mod compiler;
+mod engine;
+mod error;
+#[cfg(test)]
+mod fuzz;
+mod host;
+mod launch;
+mod load;
+mod memory;
+mod per_process;
+mod pool;
+pub mod profile;
+mod program;
+mod services;
+pub mod settings;
+
+pub use engine::{Compiled, Engine};
+pub use error::Error;
+pub use launch::{Dispatch, Kernel, Range};
+pub use memory::Memory;
+pub use profile::DeviceProfile;
+pub use program::Program;
+pub use services::PRINTF_BUFFER_BYTES;
+pub use settings::{DeviceType, Settings, start_log};

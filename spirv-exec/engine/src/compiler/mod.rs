@@ -1,0 +1,121 @@
+//! The client of the compiler process.
+
+mod descriptor;
+mod process;
+
+use crate::per_process::PerProcess;
+use crate::{Settings, cache, host};
+use parking_lot::{Condvar, Mutex};
+use process::{Fault, Process};
+use softwarp_abi::protocol::{Failure, FailureKind, Reply, Request};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const FILE_NAME: &str = "softwarp-compiler";
+/// Builds wait for each other only beyond this number, or the number of threads if that is larger.
+const CONCURRENT_BUILDS: usize = 4;
+
+pub struct Compiler {
+    path: PathBuf,
+    identity: cache::Key,
+    time_limit: Duration,
+    most_processes: usize,
+    processes: PerProcess<Processes>,
+}
+
+#[derive(Default)]
+struct Processes {
+    state: Mutex<State>,
+    freed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    idle: Vec<Process>,
+    busy: usize,
+}
+
+impl Compiler {
+    /// Starts nothing.
+    pub fn new(settings: &Settings, threads: usize) -> Self {
+        let chosen = settings.compiler.as_ref().and_then(|path| std::path::absolute(path).ok());
+        let path = chosen.unwrap_or_else(|| locate(&host::own_file().unwrap_or_default()));
+        let stamp = path.metadata().ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec()));
+        Self {
+            identity: cache::key(&(env!("CARGO_PKG_VERSION"), stamp)),
+            path,
+            time_limit: settings.build_timeout,
+            most_processes: threads.max(CONCURRENT_BUILDS),
+            processes: PerProcess::new(),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Changes whenever the compiler does.
+    pub fn identity(&self) -> &[u8; 32] {
+        self.identity.as_bytes()
+    }
+
+    /// The reply is never [`Reply::Failed`].
+    pub fn ask(&self, request: &Request) -> Result<Reply, Failure> {
+        let processes = self.processes.get(Processes::default);
+        let mut state = processes.state.lock();
+        processes.freed.wait_while(&mut state, |state| state.busy >= self.most_processes);
+        state.busy += 1;
+        let idle = state.idle.pop();
+        drop(state);
+
+        let outcome = self.ask_in(idle.filter(Process::is_alive), request);
+        let mut state = processes.state.lock();
+        state.busy -= 1;
+        processes.freed.notify_one();
+        let (reply, process) = outcome.map_err(|fault| self.explain(fault))?;
+        state.idle.push(process);
+        match reply {
+            Reply::Failed(failure) => Err(failure),
+            reply => Ok(reply),
+        }
+    }
+
+    fn ask_in(&self, used: Option<Process>, request: &Request) -> Result<(Reply, Process), Fault> {
+        // A process that has served before may have died of something else than this request.
+        match used.map(|process| process.ask(request)) {
+            None | Some(Err(Fault::Died(_))) => Process::start(&self.path, self.time_limit)?.ask(request),
+            Some(outcome) => outcome,
+        }
+    }
+
+    fn explain(&self, fault: Fault) -> Failure {
+        let log = match fault {
+            Fault::Start(error) => format!(
+                "error: cannot start the compiler process {}: {error}\n\
+                 help: {FILE_NAME} belongs beside the library; `softwarp doctor` checks the installation",
+                self.path.display()
+            ),
+            Fault::Hung => format!(
+                "error: the build was stopped after {}\nhelp: SOFTWARP_BUILD_TIMEOUT sets this limit",
+                humantime::format_duration(self.time_limit)
+            ),
+            Fault::Died(details) => format!("error: the compiler process ended during this build{details}"),
+        };
+        log::error!("{log}");
+        Failure { kind: FailureKind::Resources, log }
+    }
+}
+
+/// The compiler that belongs to this library or program; the first place where it could be, if it is missing.
+fn locate(own_file: &Path) -> PathBuf {
+    let folder = own_file.parent().unwrap_or(Path::new("/"));
+    // Cargo keeps tests and examples one folder below the programs.
+    let in_cargo = folder.ends_with("deps") || folder.ends_with("examples");
+    let places = [Some(""), Some("../libexec/softwarp"), in_cargo.then_some("..")];
+    let mut candidates = places.into_iter().flatten().map(|place| folder.join(place).join(FILE_NAME));
+    candidates.find(|path| path.is_file()).unwrap_or_else(|| folder.join(FILE_NAME))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,86 @@
+//! One compiler process. It ends when its socket closes, so it does not outlive the application.
+
+use super::descriptor::Descriptor;
+use softwarp_abi::protocol::{self, Reply, Request};
+use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
+use std::os::unix::{fs::FileExt, net::UnixStream, process::CommandExt};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+/// How much of a dead compiler's standard error goes into the build log.
+const LAST_WORDS_BYTES: u64 = 4096;
+
+pub struct Process {
+    child: Child,
+    socket: Descriptor,
+    errors: Descriptor,
+}
+
+pub enum Fault {
+    Start(io::Error),
+    Hung,
+    /// With how it ended and what it said, to follow a sentence.
+    Died(String),
+}
+
+impl Process {
+    pub fn start(path: &Path, time_limit: Duration) -> Result<Self, Fault> {
+        Self::spawn(path, time_limit).map_err(Fault::Start)
+    }
+
+    fn spawn(path: &Path, time_limit: Duration) -> io::Result<Self> {
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_read_timeout(Some(time_limit))?;
+        ours.set_write_timeout(Some(time_limit))?;
+        let (socket, errors) = (Descriptor::new(ours.into())?, Descriptor::in_memory()?);
+        let child = Command::new(path)
+            .stdin(OwnedFd::from(theirs).try_clone()?)
+            .stdout(Stdio::null())
+            .stderr(errors.file().ok_or(ErrorKind::NotFound)?.try_clone()?)
+            // The application's sanitizers and tracers, and its terminal's Ctrl-C, are not for the compiler.
+            .env_remove("LD_PRELOAD")
+            .process_group(0)
+            .spawn()?;
+        log::debug!("started {} as process {}", path.display(), child.id());
+        Ok(Self { child, socket, errors })
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.socket.is_connected()
+    }
+
+    /// Gives the process back only if it can serve again.
+    pub fn ask(mut self, request: &Request) -> Result<(Reply, Self), Fault> {
+        let reply = protocol::send(&mut &self.socket, request)
+            .and_then(|()| protocol::receive(&mut self.socket.file().ok_or(ErrorKind::NotConnected)?));
+        match reply {
+            Ok(reply) => Ok((reply, self)),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Err(Fault::Hung),
+            Err(error) if self.is_alive() => Err(Fault::Died(format!(": its reply cannot be read ({error})"))),
+            Err(_) => {
+                // An application that reaps or ignores its children leaves no status.
+                let status = self.child.wait().map(|status| format!(" ({status})")).unwrap_or_default();
+                Err(Fault::Died(format!("{status}\n{}", self.last_words().unwrap_or_default()).trim_end().into()))
+            }
+        }
+    }
+
+    fn last_words(&self) -> Option<String> {
+        let file = self.errors.file()?;
+        let mut text = [0; LAST_WORDS_BYTES as usize];
+        let length = file.read_at(&mut text, file.metadata().ok()?.len().saturating_sub(LAST_WORDS_BYTES)).ok()?;
+        Some(String::from_utf8_lossy(&text[..length]).into())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Only an open socket proves that the id is still the compiler's: the application may have reaped it.
+        let _ = match self.is_alive() {
+            true => self.child.kill().and_then(|()| self.child.wait()).map(drop),
+            false => self.child.try_wait().map(drop),
+        };
+    }
+}

@@ -1,0 +1,198 @@
+//! The device: its settings, and the compiler, cache and threads that all its programs share.
+
+use crate::cache::{self, Cache};
+use crate::compiler::Compiler;
+use crate::pool::Pool;
+use crate::{DeviceProfile, Error, Settings, host};
+use serde::{Deserialize, Serialize};
+use softwarp_abi::program::{Module, ModuleKind};
+use softwarp_abi::protocol::{Build, Failure, FailureKind, Generate, Input, Reply, Request, Stage};
+use softwarp_abi::variant::{Code, Isa, Variant};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+pub struct Engine {
+    settings: Settings,
+    profile: DeviceProfile,
+    isa: Isa,
+    compiler: Compiler,
+    cache: Option<Cache>,
+    pub(crate) pool: Pool,
+}
+
+/// A successful build.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Compiled {
+    pub module: Module,
+    pub log: String,
+}
+
+/// A cached build, with what must be unchanged for it to stand.
+#[derive(Serialize, Deserialize)]
+struct StoredBuild {
+    compiled: Compiled,
+    directory: PathBuf,
+    files: Vec<(PathBuf, Option<[u8; 32]>)>,
+}
+
+impl Engine {
+    /// Starts no thread or process, and writes nothing.
+    pub fn new(settings: Settings) -> Result<Arc<Self>, Error> {
+        let threads = match settings.threads {
+            Some(threads) => threads as usize,
+            None => std::thread::available_parallelism().map_or(1, usize::from),
+        };
+        Ok(Arc::new(Self {
+            profile: DeviceProfile::load(&settings.device_profile)?,
+            isa: choose_isa(settings.isa)?,
+            compiler: Compiler::new(&settings, threads),
+            cache: Cache::new(&settings),
+            pool: Pool::new(threads),
+            settings,
+        }))
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn profile(&self) -> &DeviceProfile {
+        &self.profile
+    }
+
+    pub fn isa(&self) -> Isa {
+        self.isa
+    }
+
+    /// The threads that work on one launch, the launching one included.
+    pub fn threads(&self) -> usize {
+        self.pool.threads()
+    }
+
+    pub fn compiler_path(&self) -> &Path {
+        self.compiler.path()
+    }
+
+    /// The cache's folder, and whether it can be written. `None` if there is no cache.
+    pub fn probe_cache(&self) -> Option<(&Path, std::io::Result<()>)> {
+        self.cache.as_ref().map(|cache| (cache.folder(), cache.probe()))
+    }
+
+    /// The error for passing one of the profile's limits. A user who chose the profile is told the reason.
+    pub fn refuse(&self, reason: String) -> Error {
+        let message = format!("{reason} (device profile `{}`)", self.profile.name);
+        match self.settings.device_profile == Path::new("default") {
+            true => log::error!("{message}"),
+            false => host::report(&message),
+        }
+        Error::OutOfResources(message)
+    }
+
+    /// Compiles each input and links the results. Relative include paths start at the current directory.
+    pub fn build(
+        &self,
+        inputs: Vec<Input>,
+        output: ModuleKind,
+        stage: Stage,
+        options: &str,
+    ) -> Result<Compiled, Failure> {
+        let cache = self.cache.as_ref().filter(|_| !reads_the_clock(&inputs, options));
+        let language = self.profile.language();
+        let mut build = Build { inputs, output, stage, options: options.into(), directory: PathBuf::new(), language };
+        // The directory stays out of the key, since it matters only to builds that read files.
+        let key = self.key(&("build", &build));
+        let directory = std::env::current_dir().unwrap_or_else(|_| "/".into());
+        let stored = cache.and_then(|cache| cache.get::<StoredBuild>(&key));
+        if let Some(stored) = stored.filter(|stored| stored.is_current(&directory)) {
+            log::info!("found a build in the cache");
+            return Ok(stored.compiled);
+        }
+        build.directory = directory.clone();
+        let start = Instant::now();
+        let Reply::Built(built) = self.compiler.ask(&Request::Build(build))? else { return Err(wrong_reply()) };
+        log::info!("built a program in {:.1?}", start.elapsed());
+        let files = built.files.into_iter().map(|(path, contents)| (path, contents.map(digest))).collect();
+        let stored = StoredBuild { compiled: Compiled { module: built.module, log: built.log }, directory, files };
+        if let Some(cache) = cache {
+            cache.put(&key, &stored);
+        }
+        Ok(stored.compiled)
+    }
+
+    /// The id and the size of each specialization constant of a SPIR-V module, or why the module is refused.
+    pub fn examine(&self, module: &[u8]) -> Result<Vec<(u32, u32)>, Failure> {
+        self.cached(&("examine", digest(module)), || {
+            match self.compiler.ask(&Request::Examine(module.to_vec().into()))? {
+                Reply::Examined(constants) => Ok(constants),
+                _ => Err(wrong_reply()),
+            }
+        })
+    }
+
+    /// `identity` is the digest of `bitcode`.
+    pub(crate) fn generate(
+        &self,
+        bitcode: &[u8],
+        identity: &[u8; 32],
+        kernel: &str,
+        variant: &Variant,
+    ) -> Result<Code, Failure> {
+        self.cached(&("generate", identity, kernel, variant), || {
+            let start = Instant::now();
+            let generate =
+                Generate { bitcode: bitcode.to_vec().into(), kernel: kernel.into(), variant: variant.clone() };
+            let Reply::Generated(code) = self.compiler.ask(&Request::Generate(generate))? else {
+                return Err(wrong_reply());
+            };
+            log::info!("generated `{kernel}` at width {} in {:.1?}", code.plan.width(), start.elapsed());
+            Ok(code)
+        })
+    }
+
+    fn key(&self, question: &impl Serialize) -> cache::Key {
+        cache::key(&(self.compiler.identity(), question))
+    }
+
+    fn cached<T>(&self, question: &impl Serialize, answer: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure>
+    where
+        T: Serialize + serde::de::DeserializeOwned,
+    {
+        let Some(cache) = &self.cache else { return answer() };
+        let key = self.key(question);
+        cache.get(&key).map_or_else(|| answer().inspect(|value| cache.put(&key, value)), Ok)
+    }
+}
+
+impl StoredBuild {
+    fn is_current(&self, directory: &Path) -> bool {
+        let is_unchanged =
+            |(path, stored): &(PathBuf, _)| std::fs::read(directory.join(path)).ok().map(digest) == *stored;
+        self.files.is_empty() || self.directory == directory && self.files.iter().all(is_unchanged)
+    }
+}
+
+pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> [u8; 32] {
+    blake3::hash(bytes.as_ref()).into()
+}
+
+fn reads_the_clock(inputs: &[Input], options: &str) -> bool {
+    let mentions =
+        |text: &[u8]| ["__TIME", "__DATE__"].iter().any(|name| memchr::memmem::find(text, name.as_bytes()).is_some());
+    mentions(options.as_bytes())
+        || inputs.iter().any(|input| matches!(input, Input::Source { text, .. } if mentions(text)))
+}
+
+fn wrong_reply() -> Failure {
+    let log = "error: the compiler process is of another version than the library".into();
+    Failure { kind: FailureKind::Resources, log }
+}
+
+fn choose_isa(wanted: Option<Isa>) -> Result<Isa, Error> {
+    let best = host::isa().ok_or(Error::Settings("this CPU lacks SSE4.2, which Softwarp needs".into()))?;
+    match wanted {
+        None => Ok(best),
+        Some(isa) if isa == best || isa < best && best != Isa::Neon => Ok(isa),
+        Some(isa) => Err(Error::Settings(format!("SOFTWARP_ISA is `{isa}`, but the best that this CPU has is {best}"))),
+    }
+}

@@ -1,0 +1,112 @@
+//! What the machine and the process offer.
+
+use softwarp_abi::variant::Isa;
+use std::ffi::{CStr, OsStr, c_void};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+/// The best instruction set that the CPU has, if it has one that code can be generated for.
+#[cfg(target_arch = "x86_64")]
+pub fn isa() -> Option<Isa> {
+    macro_rules! has {
+        ($($feature:tt)*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
+    }
+    let levels = [
+        (Isa::Sse42, has!("sse4.2" "ssse3" "popcnt")),
+        (Isa::Avx2, has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "movbe")),
+        (Isa::Avx512, has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl")),
+    ];
+    levels.into_iter().take_while(|(_, present)| *present).map(|(isa, _)| isa).last()
+}
+
+#[cfg(target_arch = "aarch64")]
+pub fn isa() -> Option<Isa> {
+    Some(Isa::Neon)
+}
+
+/// The machine's memory in bytes, or the container's share of it.
+pub fn memory() -> u64 {
+    static BYTES: LazyLock<u64> = LazyLock::new(|| {
+        // SAFETY: sysconf has no preconditions.
+        let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) };
+        ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
+            .iter()
+            .filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok())
+            .fold(physical as u64, u64::min)
+    });
+    *BYTES
+}
+
+pub fn user() -> u32 {
+    // SAFETY: geteuid has no preconditions.
+    unsafe { libc::geteuid() }
+}
+
+/// The library or program that this code is linked into, with links resolved.
+pub fn own_file() -> Option<PathBuf> {
+    let own = loaded_object(own_file as *const c_void)?;
+    // SAFETY: getauxval has no preconditions.
+    let program = loaded_object(unsafe { libc::getauxval(libc::AT_PHDR) } as *const c_void);
+    if program.is_some_and(|program| program.dli_fbase == own.dli_fbase) {
+        return std::env::current_exe().ok();
+    }
+    // SAFETY: the name is a C string that lives as long as this code stays loaded.
+    std::fs::canonicalize(OsStr::from_bytes(unsafe { CStr::from_ptr(own.dli_fname) }.to_bytes())).ok()
+}
+
+fn loaded_object(address: *const c_void) -> Option<libc::Dl_info> {
+    let mut info = std::mem::MaybeUninit::uninit();
+    // SAFETY: dladdr does not read through the address, and fills `info` when it succeeds.
+    unsafe { (libc::dladdr(address, info.as_mut_ptr()) != 0).then(|| info.assume_init()) }
+}
+
+/// Tells the user something that they asked to be told. Unlike `eprintln!`, it survives a closed standard error.
+pub fn report(message: &str) {
+    let _ = std::io::stderr().write_all(format!("softwarp: {message}\n").as_bytes());
+}
+
+/// C's standard output, so that kernels' text keeps its place among the application's.
+pub struct Stdout;
+
+unsafe extern "C" {
+    static mut stdout: *mut libc::FILE;
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        // SAFETY: the slice is readable, and the C library locks its stream.
+        Ok(unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout) })
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        // SAFETY: the C library locks its stream.
+        match unsafe { libc::fflush(stdout) } {
+            0 => Ok(()),
+            _ => Err(std::io::Error::last_os_error()),
+        }
+    }
+}
+
+/// Runs `start` with asynchronous signals blocked, so that the threads it starts never take the application's.
+pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {
+    struct Restore(libc::sigset_t);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            // SAFETY: the set is the thread's earlier mask.
+            unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
+        }
+    }
+    // SAFETY: zeros are a valid signal set, and each call gets pointers to live sets.
+    let _restore = unsafe {
+        let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut blocked);
+        for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGPROF] {
+            libc::sigdelset(&mut blocked, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut before);
+        Restore(before)
+    };
+    start()
+}

@@ -1,0 +1,222 @@
+//! Running a launch.
+
+use super::arena::{Arenas, Needs};
+use super::float_mode::FloatMode;
+use super::kernel::Executable;
+use super::shape::Shape;
+use super::shuffle::Permutation;
+use super::{Range, volume};
+use crate::pool::Chunks;
+use crate::profile::describe_size;
+use crate::services::Services;
+use crate::{Engine, Error, host};
+use smallvec::SmallVec;
+use softwarp_abi::launch::Launch;
+use softwarp_abi::program::ArgumentKind;
+use std::io::Write;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+const LOCAL_ARGUMENT_ALIGNMENT: u64 = 128;
+
+/// A launch that is ready to run. It keeps its code and its program's variables alive.
+#[derive(Clone)]
+pub struct Dispatch {
+    executable: Arc<Executable>,
+    range: Range,
+    shape: Shape,
+    private_bytes: u64,
+}
+
+/// What the threads of a running launch share.
+struct Run<'a> {
+    dispatch: &'a Dispatch,
+    launch: Launch,
+    needs: Needs,
+    services: &'a Services,
+    chunks: Chunks,
+    /// The result of an entry that noticed the cancel flag; [`u32::MAX`] if only groups were left out.
+    stopped_at: AtomicU32,
+}
+
+// SAFETY: the launch's pointers are only passed on to the kernel, which is made to run on many threads.
+unsafe impl Sync for Run<'_> {}
+
+impl Dispatch {
+    pub(super) fn new(executable: Arc<Executable>, range: &Range, local: [u64; 3]) -> Result<Self, Error> {
+        let engine = &executable.program.engine;
+        // Only one thread makes a shuffled order repeatable.
+        let threads = if engine.settings().shuffle.is_some() { 1 } else { engine.threads() };
+        let mut shape = Shape::new(&executable.plan, range.global, local, threads);
+        let private_bytes = executable.plan.private_bytes(shape.local_size);
+        let room = host::memory() / 2;
+        if private_bytes > room {
+            return Err(Error::OutOfResources(format!(
+                "a work-group of kernel `{}` needs {} of private memory, more than half of this machine's memory",
+                executable.info().name,
+                describe_size(private_bytes)
+            )));
+        }
+        shape.threads = shape.threads.min((room / private_bytes.max(1)) as usize);
+        Ok(Self { executable, range: *range, shape, private_bytes })
+    }
+
+    /// Whether the launch is sure to end within microseconds, whatever anyone else does.
+    pub fn is_tiny(&self) -> bool {
+        // Waiting takes a loop, and short launches have none.
+        self.shape.is_short
+    }
+
+    /// Whether the kernel may wait for the host or for another kernel.
+    pub fn may_wait(&self) -> bool {
+        self.executable.plan.may_wait && self.executable.plan.has_loops
+    }
+
+    /// Runs the launch on this thread and the pool. What the kernel prints goes to standard output, and a failed
+    /// assertion or a timeout is also told on standard error.
+    ///
+    /// # Safety
+    /// The arguments must be those given to [`crate::Kernel::prepare`], with valid addresses. The kernel is native
+    /// code: it must stay within the memory that they lead to.
+    pub unsafe fn run(&self, arguments: &[u64]) -> Result<(), Error> {
+        // SAFETY: as the caller says.
+        unsafe { self.run_to(arguments, &mut host::Stdout) }.inspect_err(|error| match error {
+            Error::Assert(message) | Error::Timeout(message) => host::report(message),
+            _ => log::error!("{error}"),
+        })
+    }
+
+    /// As [`Self::run`], with what the kernel prints written to `output`, and nothing to standard error.
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
+    pub unsafe fn run_to(&self, arguments: &[u64], output: &mut dyn Write) -> Result<(), Error> {
+        let (words, local_bytes) = self.place_local_arguments(arguments);
+        let needs = Needs { local: local_bytes as usize, private: self.private_bytes as usize };
+        // With this thread's arenas in hand the launch will finish, even if no helper gets any.
+        Arenas::take(needs)?.put_back();
+        let mut services = Services::default();
+        let run = Run {
+            dispatch: self,
+            launch: self.launch(&words, &services),
+            needs,
+            services: &services,
+            chunks: Chunks::new(volume(self.shape.num_groups), self.shape.threads, self.shape.chunk_sizes.clone()),
+            stopped_at: AtomicU32::new(0),
+        };
+        let share = || self.engine().pool.share(self.shape.threads - 1, &|| run.work());
+        match self.engine().settings().kernel_timeout {
+            Some(limit) if !self.is_tiny() => with_time_limit(limit, &services.cancel, share)?,
+            _ => share(),
+        }
+        let (stopped_at, is_unfinished) = (run.stopped_at.into_inner(), run.chunks.take().is_some());
+        if let Err(error) = services.write_printed(output) {
+            log::warn!("cannot write what a kernel printed: {error}");
+        }
+        match services.failed_assertion() {
+            Some(message) => Err(Error::Assert(message)),
+            None if stopped_at != 0 => Err(self.timeout(stopped_at)),
+            None if is_unfinished => Err(Error::OutOfMemory("no thread had the memory to run a kernel".into())),
+            None => Ok(()),
+        }
+    }
+
+    fn engine(&self) -> &Engine {
+        &self.executable.program.engine
+    }
+
+    /// The arguments with offsets in place of the sizes of `local` ones, and the size of the local arena.
+    fn place_local_arguments(&self, arguments: &[u64]) -> (SmallVec<[u64; 32]>, u64) {
+        let mut words = SmallVec::from_slice(arguments);
+        let mut end = self.executable.plan.local_bytes;
+        for (word, argument) in words.iter_mut().zip(&self.executable.info().arguments) {
+            if argument.kind == ArgumentKind::Local {
+                end += std::mem::replace(word, end).next_multiple_of(LOCAL_ARGUMENT_ALIGNMENT);
+            }
+        }
+        (words, end)
+    }
+
+    fn launch(&self, words: &[u64], services: &Services) -> Launch {
+        Launch {
+            work_dim: self.range.work_dim.into(),
+            global_offset: self.range.offset,
+            global_size: self.range.global,
+            local_size: self.shape.local_size,
+            num_groups: self.shape.num_groups,
+            arguments: words.as_ptr(),
+            program_data: self.executable.program.data.as_ref().map_or(std::ptr::null_mut(), |data| data.as_ptr()),
+            cancel: &services.cancel,
+            shuffle_seed: self.engine().settings().shuffle.unwrap_or(0),
+        }
+    }
+
+    fn timeout(&self, stopped_at: u32) -> Error {
+        let name = &self.executable.info().name;
+        let limit = humantime::format_duration(self.engine().settings().kernel_timeout.unwrap_or_default());
+        let place = match stopped_at {
+            u32::MAX => "between work-groups".into(),
+            1 => "in a loop".into(),
+            _ => format!("in the loop at line {}", stopped_at - 1),
+        };
+        Error::Timeout(format!("kernel `{name}` was stopped after {limit}, {place}"))
+    }
+}
+
+impl Run<'_> {
+    /// One thread's part.
+    fn work(&self) {
+        let Ok(mut arenas) = Arenas::take(self.needs) else { return };
+        let engine = self.dispatch.engine();
+        // The CPU has one switch for both precisions, and double precision must keep its denormals.
+        let _mode = FloatMode::enter(!engine.profile().denormals && !engine.profile().fp64);
+        let order = engine.settings().shuffle.map(|seed| Permutation::new(volume(self.launch.num_groups), seed));
+        while let Some(mut chunk) = self.chunks.take() {
+            let went_on = match &order {
+                None => self.run_groups(&mut arenas, chunk.start, chunk.end - chunk.start),
+                Some(order) => chunk.all(|index| {
+                    arenas.fill_local();
+                    self.run_groups(&mut arenas, order.at(index), 1)
+                }),
+            };
+            if !went_on {
+                break;
+            }
+        }
+        arenas.release();
+    }
+
+    /// Says whether the launch goes on.
+    fn run_groups(&self, arenas: &mut Arenas, first: u64, count: u64) -> bool {
+        let status = match self.services.cancel.load(Relaxed) {
+            // SAFETY: the launch and the arenas are as the plan asks, and `run` has the caller's word for the rest.
+            0 => unsafe {
+                self.dispatch.executable.code.entry()(&self.launch, &mut arenas.worker(self.services), first, count)
+            },
+            _ => u32::MAX,
+        };
+        if status != 0 {
+            let _ = self
+                .stopped_at
+                .fetch_update(Relaxed, Relaxed, |known| (known == 0 || status < known).then_some(status));
+        }
+        status == 0
+    }
+}
+
+/// Raises `cancel` if `work` has not returned in time.
+fn with_time_limit(limit: Duration, cancel: &AtomicU32, work: impl FnOnce()) -> Result<(), Error> {
+    std::thread::scope(|scope| {
+        let (_working, finished) = mpsc::channel::<()>();
+        let watch = move || {
+            if finished.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout) {
+                cancel.store(1, Relaxed);
+            }
+        };
+        host::without_signals(|| std::thread::Builder::new().name("softwarp-timer".into()).spawn_scoped(scope, watch))
+            .map_err(|error| Error::OutOfResources(format!("cannot start the thread that times a kernel: {error}")))?;
+        work();
+        Ok(())
+    })
+}

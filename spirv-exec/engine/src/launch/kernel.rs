@@ -1,0 +1,167 @@
+//! A kernel, and the code that has been generated for its launches.
+
+use super::dispatch::Dispatch;
+use super::shape;
+use super::variants::{self, Choice};
+use super::{Range, volume};
+use crate::load::{Loaded, show};
+use crate::program::Shared;
+use crate::{Error, cache};
+use parking_lot::{Mutex, RwLock};
+use smallvec::SmallVec;
+use softwarp_abi::image::ImageDescriptor;
+use softwarp_abi::program::{ArgumentKind, KernelInfo};
+use softwarp_abi::protocol::{Failure, FailureKind};
+use softwarp_abi::variant::{Code, CodeOptions, Plan, RangeFacts, Variant};
+use std::sync::Arc;
+
+pub struct Kernel {
+    program: Arc<Shared>,
+    index: usize,
+    executables: RwLock<Vec<Arc<Executable>>>,
+    /// Keeps two threads from generating the same code, while others launch what is there.
+    generating: Mutex<()>,
+}
+
+/// One variant of a kernel, ready to run.
+pub(super) struct Executable {
+    pub program: Arc<Shared>,
+    index: usize,
+    pub variant: Variant,
+    pub plan: Plan,
+    pub code: Loaded,
+}
+
+impl Executable {
+    pub fn info(&self) -> &KernelInfo {
+        &self.program.module.kernels[self.index]
+    }
+}
+
+impl Kernel {
+    pub(crate) fn new(program: Arc<Shared>, index: usize) -> Self {
+        Self { program, index, executables: RwLock::default(), generating: Mutex::default() }
+    }
+
+    pub fn info(&self) -> &KernelInfo {
+        &self.program.module.kernels[self.index]
+    }
+
+    pub fn sub_group_size(&self) -> u32 {
+        self.info().required_sub_group_size.unwrap_or(self.program.engine.profile().sub_group_size)
+    }
+
+    /// The size of the groups of a launch that gives none.
+    pub fn suggested_local_size(&self, global: [u64; 3]) -> [u64; 3] {
+        let engine = &self.program.engine;
+        match self.info().required_local_size {
+            Some(size) => size.map(u64::from),
+            None => shape::local_size(global, engine.profile(), engine.threads()),
+        }
+    }
+
+    /// Finds or generates the code for a launch, and cuts up its range, which the caller has checked against the
+    /// device's limits. There is one word for each argument, as [`ArgumentKind`] says, but that of a `local` argument
+    /// is its size in bytes.
+    ///
+    /// # Safety
+    /// The word of each image must be the address of an [`ImageDescriptor`].
+    pub unsafe fn prepare(&self, range: &Range, arguments: &[u64]) -> Result<Dispatch, Error> {
+        assert_eq!(arguments.len(), self.info().arguments.len(), "a launch has one word for each argument");
+        let local = range.local.unwrap_or_else(|| self.suggested_local_size(range.global)).map(|size| size.max(1));
+        let facts = RangeFacts::new(range.offset, range.global, local);
+        let mut bindings = SmallVec::<[(u32, u32); 8]>::new();
+        let mut local_bytes = self.info().local_bytes;
+        for (index, (argument, &word)) in (0..).zip(self.info().arguments.iter().zip(arguments)) {
+            match argument.kind {
+                // SAFETY: the caller vouches for the descriptor.
+                ArgumentKind::Image => bindings.push((index, unsafe { (*(word as *const ImageDescriptor)).format })),
+                ArgumentKind::Sampler => bindings.push((index, word as u32)),
+                ArgumentKind::Local => local_bytes = local_bytes.saturating_add(word),
+                _ => {}
+            }
+        }
+        self.check_local_memory(local_bytes)?;
+        Dispatch::new(self.executable(&facts, &bindings, volume(range.global))?, range, local)
+    }
+
+    /// The variant that the engine's settings give for these facts.
+    pub fn variant(&self, range: RangeFacts, bindings: Vec<(u32, u32)>) -> Variant {
+        let engine = &self.program.engine;
+        let settings = engine.settings();
+        let options = CodeOptions {
+            isa: engine.isa(),
+            width: settings.width,
+            sub_group_size: self.sub_group_size(),
+            interruptible: settings.kernel_timeout.is_some(),
+            shuffle: settings.shuffle.is_some(),
+            keep_ir: false,
+            keep_listings: settings.dump.is_some(),
+        };
+        Variant { range, bindings, options }
+    }
+
+    /// Generates code, or takes it from the cache, without loading it.
+    pub fn generate(&self, variant: &Variant) -> Result<Code, Failure> {
+        let name = &self.info().name;
+        let code = self.program.generate(name, variant)?;
+        if let Some(folder) = &self.program.engine.settings().dump {
+            let tag = cache::key(&(self.program.identity(), name, variant)).to_hex();
+            if let Err(error) = show::to_folder(folder, name, &tag[..8], &code) {
+                crate::host::report(&format!("cannot write the listings to {}: {error}", folder.display()));
+            }
+        }
+        Ok(code)
+    }
+
+    fn check_local_memory(&self, bytes: u64) -> Result<(), Error> {
+        let engine = &self.program.engine;
+        let limit = engine.profile().local_memory;
+        if bytes <= limit {
+            return Ok(());
+        }
+        let [needed, limit] = [bytes, limit].map(crate::profile::describe_size);
+        let name = &self.info().name;
+        Err(engine.refuse(format!("kernel `{name}` needs {needed} of local memory, and the device has {limit}")))
+    }
+
+    fn executable(&self, facts: &RangeFacts, bindings: &[(u32, u32)], items: u64) -> Result<Arc<Executable>, Error> {
+        let find = || {
+            let executables = self.executables.read();
+            let bound = executables.iter().enumerate().filter(|(_, known)| known.variant.bindings == bindings);
+            match variants::choose(bound.map(|(index, known)| (index, &known.variant.range, &known.plan)), facts, items)
+            {
+                Choice::Reuse(index) => Ok(executables[index].clone()),
+                Choice::Generate(range) => Err(range),
+            }
+        };
+        find().or_else(|_| {
+            let _generating = self.generating.lock();
+            find().or_else(|range| {
+                let executable = self.load(self.variant(range, bindings.to_vec()), facts);
+                let executable = Arc::new(executable.inspect_err(|failure| log::error!("{failure}"))?);
+                self.executables.write().push(executable.clone());
+                Ok(executable)
+            })
+        })
+    }
+
+    fn load(&self, variant: Variant, facts: &RangeFacts) -> Result<Executable, Failure> {
+        let name = &self.info().name;
+        let Code { object, plan, .. } = self.generate(&variant)?;
+        let unusable = |reason: &dyn std::fmt::Display| Failure {
+            kind: FailureKind::Resources,
+            log: format!("error: cannot load the code of kernel `{name}`: {reason}"),
+        };
+        if !plan.runs(facts) {
+            return Err(unusable(&"it was generated for another range"));
+        }
+        let code = Loaded::new(&object).map_err(|error| unusable(&error))?;
+        if self.program.engine.settings().perf_map
+            && let Err(error) = show::to_perf(name, &code)
+        {
+            crate::host::report(&format!("cannot write the map for perf: {error}"));
+        }
+        Ok(Executable { program: self.program.clone(), index: self.index, variant, plan, code })
+    }
+}

@@ -1,0 +1,146 @@
+//! How a range is cut into groups, and the groups into chunks for the threads. These choices affect only speed.
+
+use super::volume;
+use crate::DeviceProfile;
+use softwarp_abi::variant::{Groups, Plan};
+use std::ops::RangeInclusive;
+
+// Work is counted in instructions of the kernel IR, each done for one tile.
+/// Below this much work, waking a helper costs more than it saves.
+const SHARED_WORK: u64 = 40_000;
+/// The least work that is worth a visit to the shared counter.
+const CHUNK_WORK: u64 = 4_000;
+/// Enough boxes for the threads to finish together when work-items differ in cost.
+const BOXES_PER_THREAD: u64 = 128;
+/// The most work-items between two looks at the cancel flag.
+const CHUNK_ITEMS: u64 = 1 << 24;
+/// The same where groups may wait for earlier ones, which a long chunk would hold up.
+const WAITING_CHUNK_ITEMS: u64 = 4096;
+/// The size of a group that the application leaves to us, and the longest row of one with several rows.
+const GROUP_ITEMS: u64 = 256;
+const GROUP_ROW: u64 = 64;
+
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub local_size: [u64; 3],
+    pub num_groups: [u64; 3],
+    pub threads: usize,
+    /// In groups.
+    pub chunk_sizes: RangeInclusive<u64>,
+    /// Whether the launch is sure to take no more than some microseconds.
+    pub is_short: bool,
+}
+
+impl Shape {
+    pub fn new(plan: &Plan, global: [u64; 3], local: [u64; 3], threads: usize) -> Self {
+        let work = |size| volume(tiles(plan, size)).saturating_mul(plan.instructions.max(1).into());
+        let is_short = !plan.has_loops && work(global) < SHARED_WORK;
+        let threads = if is_short { 1 } else { threads };
+        let local_size = match plan.groups {
+            Groups::Unobserved { .. } => box_size(plan, global, threads),
+            _ => local,
+        };
+        let num_groups = [0, 1, 2].map(|d| global[d].div_ceil(local_size[d]));
+        let most_items = if plan.may_wait { WAITING_CHUNK_ITEMS } else { CHUNK_ITEMS };
+        let least = if plan.has_loops { 1 } else { CHUNK_WORK.div_ceil(work(local_size)) };
+        let chunk_sizes = least..=most_items.div_ceil(volume(local_size));
+        Self {
+            local_size,
+            num_groups,
+            threads: volume(num_groups).clamp(1, threads as u64) as usize,
+            chunk_sizes,
+            is_short,
+        }
+    }
+}
+
+fn tiles(plan: &Plan, size: [u64; 3]) -> [u64; 3] {
+    [0, 1, 2].map(|d| size[d].div_ceil(plan.tile[d].into()))
+}
+
+/// The groups of a kernel that cannot tell: whole rows before more rows, so that accesses stream.
+fn box_size(plan: &Plan, global: [u64; 3], threads: usize) -> [u64; 3] {
+    let tiles = tiles(plan, global);
+    let boxes = if threads == 1 { 1 } else { threads as u64 * BOXES_PER_THREAD };
+    let least = if plan.has_loops { 1 } else { CHUNK_WORK / u64::from(plan.instructions.max(1)) };
+    let mut room = (volume(tiles) / boxes).max(least).min(CHUNK_ITEMS / u64::from(plan.width()));
+    if plan.private_per_tile > 0 {
+        room = room.min(GROUP_ITEMS / u64::from(plan.width()));
+    }
+    [0, 1, 2].map(|d| {
+        let taken = room.min(tiles[d]).max(1);
+        room /= taken;
+        taken * u64::from(plan.tile[d])
+    })
+}
+
+/// A size that divides the range, fills vectors and leaves a group for each thread where it can.
+pub fn local_size(global: [u64; 3], profile: &DeviceProfile, threads: usize) -> [u64; 3] {
+    let share = (volume(global) / threads as u64).max(GROUP_ROW);
+    let mut room = share.min(GROUP_ITEMS).min(profile.max_work_group_size.into());
+    let has_rows = global[1] > 1 || global[2] > 1;
+    [0, 1, 2].map(|d| {
+        let limit = room.min(profile.max_work_item_sizes[d].into()).min(if has_rows { GROUP_ROW } else { room });
+        let size = divisor(global[d].max(1), limit);
+        room /= size;
+        size
+    })
+}
+
+/// A large divisor up to `limit`: the size itself, a power of two that fills vectors, or else the largest.
+fn divisor(size: u64, limit: u64) -> u64 {
+    let power_of_two = 1 << size.trailing_zeros().min(limit.ilog2());
+    match size <= limit {
+        true => size,
+        false if power_of_two >= 32 => power_of_two,
+        false => (1..=limit).rev().find(|&candidate| size.is_multiple_of(candidate)).unwrap_or(1),
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+
+    pub fn plan(tile: [u32; 3], groups: Groups, has_loops: bool) -> Plan {
+        Plan {
+            tile,
+            linear: false,
+            groups,
+            small_ids: true,
+            local_bytes: 0,
+            private_fixed: 0,
+            private_per_tile: 0,
+            has_loops,
+            may_wait: false,
+            instructions: 20,
+            remarks: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn chosen_groups_divide_the_range_within_the_limits() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for name in ["default", "minimum"] {
+            let profile = DeviceProfile::load(name.as_ref()).unwrap();
+            for _ in 0..2000 {
+                let global = [(); 3].map(|()| if random.bool() { 1 } else { random.u64(1..300) << random.u32(..8) });
+                let local = local_size(global, &profile, 4);
+                assert!((0..3).all(|d| global[d].is_multiple_of(local[d])), "{global:?} {local:?}");
+                assert!(volume(local) <= profile.max_work_group_size.into());
+            }
+        }
+        let choose = |global| local_size(global, &DeviceProfile::default(), 2);
+        assert_eq!([[1 << 20, 1, 1], [1000, 1, 1], [512, 512, 1]].map(choose), [[256, 1, 1], [250, 1, 1], [64, 4, 1]]);
+    }
+
+    #[test]
+    fn boxes_are_whole_tiles_in_long_rows() {
+        let unobserved = Groups::Unobserved { whole_tiles: false };
+        let image = Shape::new(&plan([16, 2, 1], unobserved, false), [1000, 4096, 1], [8, 8, 1], 2);
+        assert_eq!((image.local_size, image.num_groups, image.threads), ([1008, 16, 1], [1, 256, 1], 2));
+        let tiny = Shape::new(&plan([16, 1, 1], unobserved, false), [100, 1, 1], [1; 3], 2);
+        assert_eq!((tiny.num_groups, tiny.threads, tiny.is_short), ([1; 3], 1, true));
+        let looping = Shape::new(&plan([16, 1, 1], unobserved, true), [64, 1, 1], [64, 1, 1], 2);
+        assert_eq!((looping.num_groups, looping.threads, looping.is_short), ([4, 1, 1], 2, false));
+    }
+}

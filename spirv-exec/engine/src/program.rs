@@ -1,0 +1,68 @@
+//! An executable module with its variables and kernels.
+
+use crate::engine::digest;
+use crate::{Engine, Error, Kernel, Memory};
+use softwarp_abi::launch::ARENA_ALIGNMENT;
+use softwarp_abi::program::{Module, ProgramData};
+use softwarp_abi::protocol::{Failure, FailureKind};
+use softwarp_abi::variant::{Code, Variant};
+use std::sync::{Arc, OnceLock};
+
+pub struct Program {
+    shared: Arc<Shared>,
+    kernels: Vec<Arc<Kernel>>,
+}
+
+/// What a program's kernels and their launches keep alive.
+pub(crate) struct Shared {
+    pub engine: Arc<Engine>,
+    pub module: Module,
+    pub data: Option<Memory>,
+    identity: OnceLock<[u8; 32]>,
+}
+
+impl Program {
+    /// Gives the module's variables their first values. Code is generated when a kernel is first launched.
+    pub fn load(engine: &Arc<Engine>, module: Module) -> Result<Self, Error> {
+        let data = (module.data.size > 0).then(|| instantiate(&module.data)).transpose()?;
+        let shared = Arc::new(Shared { engine: engine.clone(), module, data, identity: OnceLock::new() });
+        let kernels = (0..shared.module.kernels.len()).map(|index| Arc::new(Kernel::new(shared.clone(), index)));
+        Ok(Self { kernels: kernels.collect(), shared })
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.shared.module
+    }
+
+    pub fn kernels(&self) -> &[Arc<Kernel>] {
+        &self.kernels
+    }
+
+    pub fn kernel(&self, name: &str) -> Option<&Arc<Kernel>> {
+        self.kernels.iter().find(|kernel| kernel.info().name == name)
+    }
+}
+
+impl Shared {
+    pub fn identity(&self) -> &[u8; 32] {
+        self.identity.get_or_init(|| digest(&self.module.bitcode))
+    }
+
+    pub fn generate(&self, kernel: &str, variant: &Variant) -> Result<Code, Failure> {
+        self.engine.generate(&self.module.bitcode, self.identity(), kernel, variant)
+    }
+}
+
+fn instantiate(data: &ProgramData) -> Result<Memory, Error> {
+    let log = || "error: the program's variables lie outside their block".into();
+    let damaged = || Failure { kind: FailureKind::InvalidModule, log: log() };
+    let mut memory = Memory::new(data.size as usize, ARENA_ALIGNMENT)?;
+    let address = memory.as_ptr() as u64;
+    let block = memory.zeroed();
+    block.get_mut(..data.bytes.len()).ok_or_else(damaged)?.copy_from_slice(&data.bytes);
+    for &offset in &data.relocations {
+        let word = block.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut()).ok_or_else(damaged)?;
+        *word = u64::from_ne_bytes(*word).wrapping_add(address).to_ne_bytes();
+    }
+    Ok(memory)
+}

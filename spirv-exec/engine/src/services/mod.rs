@@ -1,0 +1,116 @@
+//! What kernels ask of the host while they run: printing, and reporting a failed assertion.
+
+mod printf;
+
+use parking_lot::Mutex;
+use softwarp_abi::launch::{Service, Worker};
+use std::ffi::{CStr, c_char};
+use std::io::{self, Write};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// What one launch may print. Past it, `printf` fails.
+pub const PRINTF_BUFFER_BYTES: usize = 64 << 20;
+
+/// The services of one launch. A [`Worker::host`] points here.
+#[derive(Default)]
+pub struct Services {
+    /// What [`softwarp_abi::launch::Launch::cancel`] points at.
+    pub cancel: AtomicU32,
+    printed: Mutex<Printed>,
+    failed: Mutex<Option<FailedAssertion>>,
+}
+
+#[derive(Default)]
+struct Printed {
+    text: Vec<u8>,
+    /// The work-item and the text of each call.
+    calls: Vec<(u64, Range<usize>)>,
+}
+
+struct FailedAssertion {
+    /// The global id, with the slowest dimension first.
+    rank: [u64; 3],
+    message: String,
+}
+
+/// See [`softwarp_abi::launch::Serve`].
+///
+/// # Safety
+/// The worker's host must be a [`Services`], and the words what the service documents.
+pub unsafe extern "C" fn serve(worker: *mut Worker, service: u32, active: u64, lanes: u32, words: *mut u64) {
+    let lanes = lanes as usize;
+    for lane in (0..lanes).filter(|lane| active >> lane & 1 != 0) {
+        // SAFETY: the caller vouches for the host, the operands and what they point at.
+        unsafe {
+            let services = &*(*worker).host.cast::<Services>();
+            let operand = |index: usize| *words.add(index * lanes + lane);
+            *words.add(lane) = match Service::from_repr(service) {
+                Some(Service::Printf) => services.print(std::array::from_fn(operand)) as u64,
+                Some(Service::AssertFailed) => services.fail(std::array::from_fn(operand)),
+                None => u64::MAX,
+            };
+        }
+    }
+}
+
+/// # Safety
+/// The address must be null or that of a C string which outlives its use.
+unsafe fn c_string<'a>(address: u64) -> &'a CStr {
+    // SAFETY: as the caller says.
+    if address == 0 { c"" } else { unsafe { CStr::from_ptr(address as *const c_char) } }
+}
+
+impl Services {
+    unsafe fn print(&self, [item, format, words, count]: [u64; 4]) -> i64 {
+        let mut printed = self.printed.lock();
+        let start = printed.text.len();
+        // SAFETY: these are the operands of `Service::Printf`.
+        let formatted = (start < PRINTF_BUFFER_BYTES).then(|| unsafe {
+            let words = if count == 0 { &[] } else { std::slice::from_raw_parts(words as *const u64, count as usize) };
+            printf::format(c_string(format).to_bytes(), words, &mut printed.text)
+        });
+        let end = printed.text.len();
+        match printed.calls.last_mut() {
+            Some((last, text)) if *last == item => text.end = end,
+            _ if end > start => printed.calls.push((item, start..end)),
+            _ => {}
+        }
+        if formatted.flatten().is_some() { 0 } else { -1 }
+    }
+
+    /// Keeps the failure of the first work-item, so that the report does not depend on the threads.
+    unsafe fn fail(&self, [expression, file, function, line, x, y, z]: [u64; 7]) -> u64 {
+        self.cancel.store(1, Relaxed);
+        let mut failed = self.failed.lock();
+        let rank = [z, y, x];
+        if failed.as_ref().is_none_or(|earlier| rank < earlier.rank) {
+            // SAFETY: these are the operands of `Service::AssertFailed`.
+            let [expression, file, function] =
+                [expression, file, function].map(|text| unsafe { c_string(text) }.to_string_lossy());
+            let line = line as u32;
+            let message =
+                format!("{file}:{line}: {function}: assertion `{expression}` failed in work-item [{x}, {y}, {z}]");
+            *failed = Some(FailedAssertion { rank, message });
+        }
+        0
+    }
+
+    pub fn failed_assertion(&mut self) -> Option<String> {
+        self.failed.get_mut().take().map(|failed| failed.message)
+    }
+
+    /// Writes what was printed in one piece, ordered by work-item.
+    pub fn write_printed(&mut self, output: &mut dyn Write) -> io::Result<()> {
+        let Printed { text, calls } = self.printed.get_mut();
+        if calls.is_empty() {
+            return Ok(());
+        }
+        if text.len() >= PRINTF_BUFFER_BYTES {
+            log::warn!("a launch filled the printf buffer; the rest of its output is lost");
+        }
+        calls.sort_by_key(|(item, _)| *item);
+        output.write_all(&calls.iter().map(|(_, range)| &text[range.clone()]).collect::<Vec<_>>().concat())?;
+        output.flush()
+    }
+}

@@ -1,0 +1,229 @@
+//! The one table of settings, from which variables, options, help and the manual are made.
+
+use crate::Error;
+use softwarp_abi::variant::{Isa, MAX_WIDTH};
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+use strum::VariantNames;
+
+/// A row of [`SETTINGS`].
+pub struct Setting {
+    field: &'static str,
+    /// What the help calls the value.
+    pub value_name: &'static str,
+    /// Empty if the setting is normally unset; the help then says what happens.
+    pub default: &'static str,
+    help: &'static str,
+    assign: fn(&mut Settings, &OsStr) -> Result<(), String>,
+}
+
+macro_rules! settings {
+    ($(#[doc = $help:literal] $field:ident: $type:ty = $default:literal, $value_name:literal, $parse:expr;)*) => {
+        /// What the user chose, through `SOFTWARP_*` variables or the options of the `softwarp` command.
+        #[derive(Clone, Debug)]
+        pub struct Settings {
+            $(#[doc = $help] pub $field: $type,)*
+        }
+
+        impl Default for Settings {
+            fn default() -> Self {
+                Self { $($field: $parse(OsStr::new($default)).expect("the table's defaults are valid"),)* }
+            }
+        }
+
+        pub static SETTINGS: &[Setting] = &[$(Setting {
+            field: stringify!($field),
+            value_name: $value_name,
+            default: $default,
+            help: $help,
+            assign: |settings, text| $parse(text).map(|value| settings.$field = value),
+        },)*];
+    };
+}
+
+settings! {
+    /// The type that the device reports: gpu, cpu or accelerator.
+    device_type: DeviceType = "gpu", "TYPE", choice;
+    /// The device's limits: default, desktop, mobile, minimum, a TOML file, or the saved output of `clinfo --json`.
+    device_profile: PathBuf = "default", "NAME|FILE", path;
+    /// The threads that run a kernel. Unset, as many as the CPU affinity and the container's quota allow.
+    threads: Option<u32> = "", "N", optional(|text| number(text, 1..=1024));
+    /// Runs work-groups, sub-groups and unordered commands in the order that this seed gives, and fills fresh memory with a pattern.
+    shuffle: Option<u64> = "", "SEED", optional(|text| number(text, 0..=u64::MAX));
+    /// Ends a kernel that runs for longer, with an error on its event.
+    kernel_timeout: Option<Duration> = "", "TIME", optional(duration);
+    /// Fails a build that takes longer.
+    build_timeout: Duration = "5min", "TIME", duration;
+    /// Whether to keep builds and machine code on disk.
+    cache: bool = "on", "on|off", switch;
+    /// The cache's folder. Unset, `$XDG_CACHE_HOME/softwarp` or `~/.cache/softwarp`.
+    cache_dir: Option<PathBuf> = "", "FOLDER", optional(path);
+    /// The size past which the cache drops its least used entries.
+    cache_size: u64 = "512MiB", "SIZE", size;
+    /// What to log on standard error: off, error, warn, info, debug or trace.
+    log: log::LevelFilter = "off", "LEVEL", level;
+    /// Generates code for a lesser instruction set than the CPU's: sse42, avx2, avx512 or neon.
+    isa: Option<Isa> = "", "ISA", optional(choice);
+    /// Forces the number of work-items that run together, in kernels that do not use sub-groups.
+    width: Option<u32> = "", "LANES", optional(width);
+    /// Names kernels for `perf report`, in `/tmp/perf-PID.map`.
+    perf_map: bool = "off", "on|off", switch;
+    /// Writes every stage of each generated kernel, and its object file, to this folder.
+    dump: Option<PathBuf> = "", "FOLDER", optional(path);
+    /// The compiler process. Unset, `softwarp-compiler` is looked for beside the library.
+    compiler: Option<PathBuf> = "", "FILE", optional(path);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum DeviceType {
+    Gpu,
+    Cpu,
+    Accelerator,
+}
+
+impl Setting {
+    pub fn variable(&self) -> String {
+        format!("SOFTWARP_{}", self.field.to_uppercase())
+    }
+
+    /// The command-line option, without its dashes.
+    pub fn option(&self) -> String {
+        self.field.replace('_', "-")
+    }
+
+    pub fn help(&self) -> &'static str {
+        self.help.trim()
+    }
+
+    /// Gives the setting this value, or says what was expected.
+    pub fn assign(&self, settings: &mut Settings, text: &OsStr) -> Result<(), String> {
+        (self.assign)(settings, text)
+    }
+}
+
+impl Settings {
+    pub fn from_env() -> Result<Self, Error> {
+        Self::from_variables(|name| std::env::var_os(name))
+    }
+
+    /// An empty variable counts as unset.
+    pub fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, Error> {
+        let mut settings = Self::default();
+        for setting in SETTINGS {
+            let variable = setting.variable();
+            if let Some(text) = lookup(&variable).filter(|text| !text.is_empty()) {
+                let explain = |expected| Error::Settings(format!("{variable} is `{}`: {expected}", text.display()));
+                setting.assign(&mut settings, &text).map_err(explain)?;
+            }
+        }
+        Ok(settings)
+    }
+}
+
+/// Sends the log to standard error, if the settings ask for it and the program has no logger of its own.
+pub fn start_log(settings: &Settings) {
+    if settings.log != log::LevelFilter::Off {
+        let _ = env_logger::Builder::new()
+            .filter_level(settings.log)
+            .format(|out, record| {
+                writeln!(out, "softwarp: {}: {}", record.level().as_str().to_lowercase(), record.args())
+            })
+            .try_init();
+    }
+}
+
+type Parsed<T> = Result<T, String>;
+
+fn word(text: &OsStr) -> String {
+    text.to_string_lossy().trim().to_lowercase()
+}
+
+fn optional<T>(parse: impl Fn(&OsStr) -> Parsed<T>) -> impl Fn(&OsStr) -> Parsed<Option<T>> {
+    move |text| (!text.is_empty()).then(|| parse(text)).transpose()
+}
+
+fn path(text: &OsStr) -> Parsed<PathBuf> {
+    Ok(text.into())
+}
+
+fn choice<T: FromStr + VariantNames>(text: &OsStr) -> Parsed<T> {
+    word(text).parse().map_err(|_| format!("expected one of {}", T::VARIANTS.join(", ")))
+}
+
+fn number<T: FromStr + PartialOrd + std::fmt::Display>(text: &OsStr, range: RangeInclusive<T>) -> Parsed<T> {
+    let value = word(text).parse().ok().filter(|value| range.contains(value));
+    value.ok_or_else(|| format!("expected a whole number from {} to {}", range.start(), range.end()))
+}
+
+fn width(text: &OsStr) -> Parsed<u32> {
+    let value = number(text, 1..=MAX_WIDTH).ok().filter(|width| width.is_power_of_two());
+    value.ok_or_else(|| format!("expected a power of two up to {MAX_WIDTH}"))
+}
+
+fn switch(text: &OsStr) -> Parsed<bool> {
+    match word(text).as_str() {
+        "1" | "on" | "true" | "yes" => Ok(true),
+        "0" | "off" | "false" | "no" => Ok(false),
+        _ => Err("expected on or off".into()),
+    }
+}
+
+fn level(text: &OsStr) -> Parsed<log::LevelFilter> {
+    match switch(text) {
+        Ok(true) => Ok(log::LevelFilter::Info),
+        Ok(false) => Ok(log::LevelFilter::Off),
+        Err(_) => word(text).parse().map_err(|_| "expected one of off, error, warn, info, debug, trace".into()),
+    }
+}
+
+fn size(text: &OsStr) -> Parsed<u64> {
+    word(text).parse().map(|size: bytesize::ByteSize| size.0).map_err(|_| "expected a size such as 512MiB".into())
+}
+
+fn duration(text: &OsStr) -> Parsed<Duration> {
+    let text = word(text);
+    let time = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(&text).ok(),
+    };
+    time.filter(|time| !time.is_zero()).ok_or("expected seconds above 0, or a time such as 500ms or 2min".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(variable: &str, value: &str) -> Result<Settings, Error> {
+        Settings::from_variables(|name| (name == variable).then(|| value.into()))
+    }
+
+    #[test]
+    fn values_are_read_as_people_write_them() {
+        assert_eq!(with("SOFTWARP_DEVICE_TYPE", "CPU").unwrap().device_type, DeviceType::Cpu);
+        assert_eq!(with("SOFTWARP_THREADS", " 3").unwrap().threads, Some(3));
+        assert_eq!(with("SOFTWARP_THREADS", "").unwrap().threads, None);
+        assert_eq!(with("SOFTWARP_CACHE_SIZE", "2 GiB").unwrap().cache_size, 2 << 30);
+        assert_eq!(with("SOFTWARP_LOG", "1").unwrap().log, log::LevelFilter::Info);
+        assert!(!with("SOFTWARP_CACHE", "0").unwrap().cache);
+        for text in ["1.5", "1500ms"] {
+            assert_eq!(
+                with("SOFTWARP_KERNEL_TIMEOUT", text).unwrap().kernel_timeout,
+                Some(Duration::from_millis(1500))
+            );
+        }
+    }
+
+    #[test]
+    fn a_wrong_value_is_named_with_what_was_expected() {
+        let message = with("SOFTWARP_DEVICE_TYPE", "fpga").unwrap_err().to_string();
+        assert_eq!(message, "SOFTWARP_DEVICE_TYPE is `fpga`: expected one of gpu, cpu, accelerator");
+        for (variable, value) in [("THREADS", "0"), ("WIDTH", "12"), ("KERNEL_TIMEOUT", "-1"), ("CACHE", "maybe")] {
+            assert!(with(&format!("SOFTWARP_{variable}"), value).unwrap_err().to_string().contains(variable));
+        }
+    }
+}
