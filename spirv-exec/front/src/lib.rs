@@ -1,2 +1,15 @@
-//! Reads, links and prepares device code with LLVM.
+//! Reads OpenCL C, SPIR and SPIR-V into LLVM modules, links them, and prepares one kernel for the lifter.
+
+mod build;
 pub mod builtins;
+mod failure;
+mod link;
+mod llvm;
+mod normalize;
+mod options;
+mod prepare;
+mod source;
+
+pub use build::{build, examine};
+pub use llvm::{initialize, parse_assembly};
+pub use prepare::{Prepared, prepare};

@@ -1,0 +1,106 @@
+//! Takes one kernel from bitcode to machine code.
+
+use inkwell::OptimizationLevel;
+use inkwell::context::Context;
+use inkwell::module::Module;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
+use softwarp_abi::protocol::{Failure, FailureKind, Generate};
+use softwarp_abi::variant::{Code, Isa};
+use std::collections::HashMap;
+use std::fmt::Display;
+
+/// The triple, the CPU and the features.
+fn target_of(isa: Isa) -> (&'static str, &'static str, &'static str) {
+    const X86: &str = "x86_64-unknown-linux-gnu";
+    match isa {
+        Isa::Sse42 => (X86, "x86-64-v2", ""),
+        Isa::Avx2 => (X86, "x86-64-v3", "+fast-gather"),
+        Isa::Avx512 => (X86, "x86-64-v4", "+fast-gather,-prefer-256-bit"),
+        Isa::Neon => ("aarch64-unknown-linux-gnu", "generic", "+neon,-outline-atomics"),
+    }
+}
+
+#[derive(Default)]
+pub struct Generator {
+    /// By instruction set, and whether the kernel is huge.
+    machines: HashMap<(Isa, bool), TargetMachine>,
+}
+
+/// The text of each stage, if it was asked for.
+struct Listings(Option<Vec<(String, String)>>);
+
+impl Listings {
+    fn add(&mut self, name: &str, text: impl FnOnce() -> String) {
+        if let Some(listings) = &mut self.0 {
+            listings.push((name.into(), text()));
+        }
+    }
+}
+
+impl Generator {
+    pub fn generate(&mut self, context: &Context, request: &Generate) -> Result<Code, Failure> {
+        let Generate { bitcode, kernel: name, variant } = request;
+        let failed = |kind, cause: &dyn Display| Failure { kind, log: format!("error: in kernel {name}: {cause}\n") };
+        let internal = |cause: &dyn Display| failed(FailureKind::Resources, &format!("internal error: {cause}"));
+        let mut listings = Listings(variant.options.keep_listings.then(Vec::new));
+
+        let prepared = softwarp_front::prepare(context, bitcode, name, variant, softwarp_lift::REQUIRED_PASSES)?;
+        listings.add("prepared", || prepared.module.to_string());
+        let kernel =
+            softwarp_lift::lift(&prepared.module, name).map_err(|cause| failed(FailureKind::Rejected, &cause))?;
+        listings.add("ir", || format!("{kernel:?}"));
+        let ir = match variant.options.keep_ir {
+            true => postcard::to_stdvec(&kernel).map_err(|cause| internal(&cause))?,
+            false => Vec::new(),
+        };
+
+        let softwarp_emit::Emitted { assembly, mut plan } = softwarp_emit::emit(kernel, variant);
+        plan.small_ids |= prepared.assumes_small_ids;
+        let machine = self.machine(variant.options.isa, prepared.is_huge);
+        let module = softwarp_front::parse_assembly(context, assembly).map_err(|cause| internal(&cause))?;
+        clean_up(&module, machine).map_err(|cause| internal(&cause))?;
+        listings.add("vector", || module.to_string());
+        // Generating code changes the module, so the listing comes from a copy.
+        listings.add("assembly", || match write(&module.clone(), machine, FileType::Assembly) {
+            Ok(text) => String::from_utf8_lossy(&text).into_owned(),
+            Err(cause) => cause,
+        });
+        let object = write(&module, machine, FileType::Object).map_err(|cause| internal(&cause))?;
+        Ok(Code { object, plan, ir, listings: listings.0.unwrap_or_default() })
+    }
+
+    fn machine(&mut self, isa: Isa, is_huge: bool) -> &TargetMachine {
+        self.machines.entry((isa, is_huge)).or_insert_with(|| {
+            let parts = InitializationConfig { asm_parser: false, disassembler: false, ..Default::default() };
+            match isa {
+                Isa::Neon => Target::initialize_aarch64(&parts),
+                _ => Target::initialize_x86(&parts),
+            }
+            let (triple, cpu, features) = target_of(isa);
+            let triple = TargetTriple::create(triple);
+            let level = if is_huge { OptimizationLevel::Less } else { OptimizationLevel::Default };
+            Target::from_triple(&triple)
+                .ok()
+                .and_then(|target| {
+                    target.create_target_machine(&triple, cpu, features, level, RelocMode::PIC, CodeModel::Small)
+                })
+                .expect("LLVM is linked with this target")
+        })
+    }
+}
+
+fn clean_up(module: &Module, machine: &TargetMachine) -> Result<(), String> {
+    module.set_triple(&machine.get_triple());
+    module.set_data_layout(&machine.get_target_data().get_data_layout());
+    if cfg!(debug_assertions) {
+        module.verify().map_err(|cause| cause.to_string())?;
+    }
+    module.run_passes(softwarp_emit::CLEANUP_PASSES, machine, PassBuilderOptions::create()).map_err(|e| e.to_string())
+}
+
+fn write(module: &Module, machine: &TargetMachine, kind: FileType) -> Result<Vec<u8>, String> {
+    let buffer = machine.write_to_memory_buffer(module, kind).map_err(|cause| cause.to_string())?;
+    // The slice includes the zero byte that follows the buffer.
+    Ok(buffer.as_slice().split_last().map(|(_, bytes)| bytes.to_vec()).unwrap_or_default())
+}

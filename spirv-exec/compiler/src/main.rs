@@ -1,0 +1,58 @@
+//! The compiler process: answers requests on the socket that is its standard input, until that closes or is idle.
+
+mod codegen;
+mod process;
+
+use inkwell::context::Context;
+use softwarp_abi::protocol::{FailureKind, Reply, Request, receive, send};
+use std::io::BufReader;
+use std::process::ExitCode;
+
+/// Clang and LLVM recurse as deeply as a program nests.
+const STACK_BYTES: usize = 512 << 20;
+
+fn main() -> ExitCode {
+    if process::set_up().is_err() {
+        eprintln!("softwarp-compiler is started by libsoftwarp.so; to look at a module, use `softwarp inspect`");
+        return ExitCode::FAILURE;
+    }
+    if std::thread::Builder::new().stack_size(STACK_BYTES).spawn(serve).is_err() {
+        return ExitCode::FAILURE;
+    }
+    // Even in the middle of a build, nobody wants its result once the socket has closed.
+    process::wait_for_hang_up();
+    process::exit()
+}
+
+fn serve() {
+    process::report_crashes();
+    let mut requests = BufReader::new(process::socket());
+    let mut generator = codegen::Generator::default();
+    while let Ok(request) = receive::<Request>(&mut requests) {
+        process::blame_crashes_on(suspect(&request));
+        let context = Context::create();
+        let reply = match &request {
+            Request::Build(build) => softwarp_front::build(&context, build).map(Reply::Built),
+            Request::Generate(generate) => generator.generate(&context, generate).map(Reply::Generated),
+            Request::Examine(module) => softwarp_front::examine(module).map(Reply::Examined),
+        };
+        let sent = send(&mut process::socket(), &reply.unwrap_or_else(Reply::Failed));
+        process::blame_crashes_on(None);
+        if sent.is_err() {
+            break;
+        }
+    }
+    process::exit()
+}
+
+/// What a crash during a request most likely means. LLVM does not survive all damage to bitcode.
+fn suspect(request: &Request) -> Option<FailureKind> {
+    use softwarp_abi::protocol::Input::Source;
+    Some(match request {
+        Request::Build(build) if build.inputs.iter().all(|input| matches!(input, Source { .. })) => {
+            FailureKind::Rejected
+        }
+        Request::Build(_) | Request::Examine(_) => FailureKind::InvalidModule,
+        Request::Generate(_) => FailureKind::Resources,
+    })
+}

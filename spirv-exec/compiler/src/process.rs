@@ -1,0 +1,107 @@
+//! The process's socket, its memory, and what it does when it crashes.
+//!
+//! After a crash nothing in the process can be trusted, so it answers the request with a failure and then replaces
+//! itself by a fresh copy, which keeps the socket. The other side sees only a failed build.
+
+use inkwell::llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
+use softwarp_abi::protocol::{Failure, FailureKind, Reply, send};
+use std::ffi::{CStr, c_char, c_int};
+use std::io::Write;
+use std::os::fd::FromRawFd;
+use std::os::unix::net::UnixStream;
+use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
+
+/// An application may be waiting for all its children to end. The library starts another process when it needs one.
+const IDLE_LIMIT: Duration = Duration::from_secs(60);
+
+const CRASH_SIGNALS: [c_int; 6] =
+    [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT, libc::SIGTRAP];
+
+/// How to answer the current request after a crash: the kind of failure, and a whole message for a signal handler.
+static BLAME: Mutex<Option<(FailureKind, Vec<u8>)>> = Mutex::new(None);
+
+pub fn socket() -> &'static UnixStream {
+    // SAFETY: nothing else uses standard input, and the socket is never dropped.
+    static SOCKET: LazyLock<UnixStream> = LazyLock::new(|| unsafe { UnixStream::from_raw_fd(libc::STDIN_FILENO) });
+    &SOCKET
+}
+
+pub fn wait_for_hang_up() {
+    let mut watched = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLRDHUP, revents: 0 };
+    // SAFETY: the list has one element.
+    while unsafe { libc::poll(&mut watched, 1, -1) } < 0 {}
+}
+
+/// Skips LLVM's destructors, which another thread may still be relying on.
+pub fn exit() -> ! {
+    // SAFETY: ending the process is always sound.
+    unsafe { libc::_exit(0) }
+}
+
+pub fn set_up() -> std::io::Result<()> {
+    // SAFETY: these are the application's descriptors; nothing here owns one yet.
+    unsafe { libc::close_range(3, u32::MAX, 0) };
+    // A request allocates and frees many small objects. One heap that grows in large steps saves system calls.
+    for (parameter, value) in [(libc::M_ARENA_MAX, 1), (libc::M_TOP_PAD, 4 << 20), (libc::M_TRIM_THRESHOLD, 32 << 20)] {
+        // SAFETY: no other thread is running yet.
+        unsafe { libc::mallopt(parameter, value) };
+    }
+    socket().set_read_timeout(Some(IDLE_LIMIT))
+}
+
+/// To be called on the thread that serves, to which Rust has given a stack for signals.
+pub fn report_crashes() {
+    std::panic::set_hook(Box::new(|panic| fail(&panic.to_string())));
+    // SAFETY: the handlers have the signatures that LLVM and the kernel expect, and a zeroed action is valid.
+    unsafe {
+        LLVMInstallFatalErrorHandler(Some(on_fatal_error));
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = on_signal as *const () as usize;
+        // The signal must not be blocked in the fresh copy.
+        action.sa_flags = libc::SA_ONSTACK | libc::SA_NODEFER | libc::SA_RESETHAND;
+        for signal in CRASH_SIGNALS {
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+    }
+}
+
+/// `None` means that no request waits for an answer.
+pub fn blame_crashes_on(kind: Option<FailureKind>) {
+    let blame = kind.map(|kind| (kind, message(kind, "it crashed")));
+    *BLAME.lock().expect("a panic ends the process") = blame;
+}
+
+fn message(kind: FailureKind, cause: &str) -> Vec<u8> {
+    let log = match kind {
+        FailureKind::InvalidModule => format!("error: the module is damaged, and stopped the compiler: {cause}\n"),
+        _ => format!("error: the compiler could not finish this program: {cause}\n"),
+    };
+    let mut message = Vec::new();
+    send(&mut message, &Reply::Failed(Failure { kind, log })).expect("a vector takes any bytes");
+    message
+}
+
+extern "C" fn on_fatal_error(reason: *const c_char) {
+    // SAFETY: LLVM passes a C string.
+    fail(&unsafe { CStr::from_ptr(reason) }.to_string_lossy());
+}
+
+fn fail(cause: &str) -> ! {
+    answer_and_restart(|(kind, _)| socket().write_all(&message(*kind, cause)))
+}
+
+extern "C" fn on_signal(_: c_int) {
+    answer_and_restart(|(_, message)| socket().write_all(message))
+}
+
+fn answer_and_restart(answer: impl FnOnce(&(FailureKind, Vec<u8>)) -> std::io::Result<()>) -> ! {
+    let may_go_on = BLAME.try_lock().is_ok_and(|blame| blame.as_ref().is_none_or(|blame| answer(blame).is_ok()));
+    // SAFETY: both calls are allowed in a signal handler, and the list of arguments ends with null.
+    unsafe {
+        if may_go_on {
+            libc::execv(c"/proc/self/exe".as_ptr(), [c"softwarp-compiler".as_ptr(), std::ptr::null()].as_ptr());
+        }
+        libc::_exit(1)
+    }
+}

@@ -1,0 +1,101 @@
+// Runs clang's front end, on files that the caller supplies.
+
+#include "clang/Basic/DiagnosticOptions.h"
+#include "clang/CodeGen/ModuleBuilder.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendAction.h"
+#include "clang/Frontend/TextDiagnosticPrinter.h"
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+struct File {
+  const char *text; // Null if there is no such file, else followed by a zero byte.
+  size_t size;
+  uint64_t identity;
+};
+
+struct Host {
+  void *state;
+  File (*read)(void *state, const char *path, size_t size);
+  void (*log)(void *state, const char *text, size_t size);
+};
+
+namespace {
+
+struct OpenFile : vfs::File {
+  vfs::Status found;
+  StringRef text;
+  OpenFile(vfs::Status found, StringRef text) : found(found), text(text) {}
+  ErrorOr<vfs::Status> status() override { return found; }
+  std::error_code close() override { return {}; }
+  ErrorOr<std::unique_ptr<MemoryBuffer>> getBuffer(const Twine &name, int64_t, bool, bool) override {
+    return MemoryBuffer::getMemBuffer(text, name.str());
+  }
+};
+
+// Whatever is not a file counts as a folder, so that the host hears of every file that clang looks for.
+struct HostFiles : vfs::FileSystem {
+  Host host;
+  explicit HostFiles(Host host) : host(host) {}
+
+  static vfs::Status describe(StringRef path, File file) {
+    auto type = file.text ? sys::fs::file_type::regular_file : sys::fs::file_type::directory_file;
+    sys::fs::UniqueID id(file.text != nullptr, file.text ? file.identity : size_t(hash_value(path)));
+    return vfs::Status(path, id, {}, 0, 0, file.size, type, sys::fs::all_read);
+  }
+  ErrorOr<vfs::Status> status(const Twine &name) override {
+    std::string path = name.str();
+    return describe(path, host.read(host.state, path.data(), path.size()));
+  }
+  ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine &name) override {
+    std::string path = name.str();
+    File file = host.read(host.state, path.data(), path.size());
+    if (!file.text)
+      return std::make_error_code(std::errc::no_such_file_or_directory);
+    return std::unique_ptr<vfs::File>(new OpenFile(describe(path, file), StringRef(file.text, file.size)));
+  }
+  vfs::directory_iterator dir_begin(const Twine &, std::error_code &) override { return {}; }
+  std::error_code setCurrentWorkingDirectory(const Twine &) override { return {}; }
+  ErrorOr<std::string> getCurrentWorkingDirectory() const override { return std::string("."); }
+};
+
+// Unlike clang's own actions, this one has no back end and runs no pass.
+struct GenerateIr : clang::ASTFrontendAction {
+  LLVMContext &context;
+  clang::CodeGenerator *generator = nullptr;
+  std::unique_ptr<Module> module;
+  explicit GenerateIr(LLVMContext &context) : context(context) {}
+
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &compiler, StringRef name) override {
+    auto consumer = clang::CreateLLVMCodeGen(compiler, name, context);
+    generator = consumer.get();
+    return consumer;
+  }
+  void EndSourceFileAction() override {
+    if (generator && !getCompilerInstance().getDiagnostics().hasErrorOccurred())
+      module = generator->ReleaseModule();
+  }
+};
+
+} // namespace
+
+// Takes the arguments of `clang -cc1`. Gives null if there were errors.
+extern "C" LLVMModuleRef softwarp_clang(LLVMContextRef context, const char *const *arguments, size_t count, Host host) {
+  std::string log;
+  raw_string_ostream stream(log);
+  GenerateIr action(*unwrap(context));
+  clang::CompilerInstance compiler;
+  clang::DiagnosticOptions options;
+  clang::TextDiagnosticPrinter printer(stream, options);
+  clang::DiagnosticsEngine diagnostics(clang::DiagnosticIDs::create(), options, &printer, false);
+  if (clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), {arguments, count}, diagnostics)) {
+    compiler.setVirtualFileSystem(makeIntrusiveRefCnt<HostFiles>(host));
+    compiler.createDiagnostics(new clang::TextDiagnosticPrinter(stream, compiler.getDiagnosticOpts()));
+    compiler.setVerboseOutputStream(stream);
+    compiler.ExecuteAction(action);
+  }
+  host.log(host.state, log.data(), log.size());
+  return wrap(action.module.release());
+}

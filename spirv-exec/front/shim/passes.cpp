@@ -1,0 +1,107 @@
+// Runs LLVM's passes with what they cannot know of the device: its address spaces, and what unrolling is worth.
+
+#include "llvm-c/Error.h"
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfoImpl.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+
+using namespace llvm;
+
+struct Unrolling {
+  unsigned size;
+  unsigned size_with_private_array;
+};
+
+namespace {
+
+enum Space : unsigned { Private, Global, Constant, Local, Generic };
+
+unsigned spaceOf(const Value *pointer) {
+  const Value *object = getUnderlyingObject(pointer);
+  if (isa<AllocaInst>(object))
+    return Private;
+  for (const Value *value : {object, pointer})
+    if (unsigned space = value->getType()->getPointerAddressSpace(); space != Private && space < Generic)
+      return space;
+  return Generic;
+}
+
+// The named address spaces are disjoint, and nothing writes constant memory.
+struct SpaceAliasing : AnalysisInfoMixin<SpaceAliasing> {
+  static inline AnalysisKey Key;
+  struct Result : AAResultBase {
+    Result() {}
+    bool invalidate(Function &, const PreservedAnalyses &, FunctionAnalysisManager::Invalidator &) { return false; }
+    AliasResult alias(const MemoryLocation &a, const MemoryLocation &b, AAQueryInfo &, const Instruction *) {
+      unsigned first = spaceOf(a.Ptr), second = spaceOf(b.Ptr);
+      return first == second || first == Generic || second == Generic ? AliasResult::MayAlias : AliasResult::NoAlias;
+    }
+    ModRefInfo getModRefInfoMask(const MemoryLocation &location, AAQueryInfo &, bool) {
+      return spaceOf(location.Ptr) == Constant ? ModRefInfo::NoModRef : ModRefInfo::ModRef;
+    }
+  };
+  Result run(Function &, FunctionAnalysisManager &) { return Result(); }
+};
+
+bool indexesPrivateArray(const Loop &loop) {
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &instruction : *block)
+      if (isa<GetElementPtrInst>(instruction) && !loop.hasLoopInvariantOperands(&instruction) &&
+          isa<AllocaInst>(getUnderlyingObject(&instruction)))
+        return true;
+  return false;
+}
+
+struct DeviceCosts final : TargetTransformInfoImplCRTPBase<DeviceCosts> {
+  Unrolling unrolling;
+  DeviceCosts(const DataLayout &layout, Unrolling unrolling)
+      : TargetTransformInfoImplCRTPBase(layout), unrolling(unrolling) {}
+
+  unsigned getFlatAddressSpace() const override { return Generic; }
+  bool isNoopAddrSpaceCast(unsigned, unsigned) const override { return true; }
+  void getUnrollingPreferences(Loop *loop, ScalarEvolution &, TTI::UnrollingPreferences &preferences,
+                               OptimizationRemarkEmitter *) const override {
+    preferences.Threshold = indexesPrivateArray(*loop) ? unrolling.size_with_private_array : unrolling.size;
+  }
+  void getPeelingPreferences(Loop *, ScalarEvolution &, TTI::PeelingPreferences &preferences) const override {
+    preferences.AllowPeeling = false;
+  }
+};
+
+} // namespace
+
+extern "C" LLVMErrorRef softwarp_run_passes(LLVMModuleRef module, const char *text, size_t size, Unrolling unrolling) {
+  PassBuilder builder;
+  TargetLibraryInfoImpl library(unwrap(module)->getTargetTriple());
+  library.disableAllFunctions();
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager components;
+  ModuleAnalysisManager modules;
+  functions.registerPass([] { return SpaceAliasing(); });
+  functions.registerPass([&] { return TargetLibraryAnalysis(library); });
+  functions.registerPass([&] {
+    AAManager aliasing = builder.buildDefaultAAPipeline();
+    aliasing.registerFunctionAnalysis<SpaceAliasing>();
+    return aliasing;
+  });
+  functions.registerPass([&] {
+    return TargetIRAnalysis([=](const Function &function) {
+      return TargetTransformInfo(std::make_unique<DeviceCosts>(function.getDataLayout(), unrolling));
+    });
+  });
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  ModulePassManager passes;
+  if (Error error = builder.parsePassPipeline(passes, StringRef(text, size)))
+    return wrap(std::move(error));
+  passes.run(*unwrap(module), modules);
+  return nullptr;
+}

@@ -1,0 +1,74 @@
+//! Answers a request to compile and link.
+
+use crate::failure::{Result, damaged, invalid_module};
+use crate::llvm::{ModuleExt, parse_assembly, read_bitcode};
+use crate::options::Options;
+use crate::source::{FilesRead, Source};
+use crate::{link, normalize, source};
+use inkwell::context::Context;
+use inkwell::module::Module;
+use softwarp_abi::protocol::{Build, Built, Input, Stage};
+
+pub fn build(context: &Context, request: &Build) -> Result<Built> {
+    let options = Options::parse(&request.options, request.stage)?;
+    let mut files = FilesRead::new(&request.directory);
+    let mut log = String::new();
+    let mut modules = Vec::new();
+    for input in &request.inputs {
+        let module = match input {
+            Input::Source { text, headers } => {
+                let headers = headers.iter().map(|(name, text)| (name.as_str(), text.as_slice())).collect();
+                let source = Source { text, headers };
+                let (module, warnings) = source::compile(context, &source, &options, &request.language, &mut files)?;
+                log += &warnings;
+                module
+            }
+            Input::Bitcode(bytes) => read_spir(context, bytes)?,
+            Input::SpirV { module, constants } => read_spirv(context, module, constants)?,
+        };
+        normalize::normalize(&module)?;
+        // The linker may leave its objects as they were compiled, and a library's code must stay so.
+        if request.stage != Stage::Link {
+            normalize::apply_options(&module, &options);
+        }
+        modules.push(module);
+    }
+    let module = link::link(context, modules, request.output).map_err(|mut failure| {
+        failure.log.insert_str(0, &log);
+        failure
+    })?;
+    let files = files.list().map(|(path, text)| (path.into(), text.map(|text| text.to_vec().into()))).collect();
+    Ok(Built { module, log, files })
+}
+
+/// The id and the size of each specialization constant of a SPIR-V module.
+pub fn examine(module: &[u8]) -> Result<Vec<(u32, u32)>> {
+    softwarp_spirv::specialization_constants(module).map_err(invalid_module)
+}
+
+fn read_spir<'c>(context: &'c Context, bytes: &[u8]) -> Result<Module<'c>> {
+    let module = read_bitcode(context, bytes).map_err(damaged)?;
+    let triple = module.get_triple();
+    let triple = triple.as_str().to_string_lossy();
+    match triple.split('-').next() {
+        Some("spir64" | "spirv64") => module.validate().map_err(damaged)?,
+        Some("spir" | "spirv32") => {
+            return Err(invalid_module(
+                "the module is 32-bit SPIR, but the device has 64-bit addresses\nhelp: compile it for `spir64`",
+            ));
+        }
+        _ => {
+            return Err(invalid_module(format!(
+                "the module is LLVM bitcode for `{triple}`, not SPIR\nhelp: compile it for `spir64`"
+            )));
+        }
+    }
+    Ok(module)
+}
+
+fn read_spirv<'c>(context: &'c Context, bytes: &[u8], constants: &[(u32, u64)]) -> Result<Module<'c>> {
+    let text = softwarp_spirv::translate(bytes, constants).map_err(invalid_module)?;
+    let module = parse_assembly(context, text).map_err(damaged)?;
+    module.validate().map_err(damaged)?;
+    Ok(module)
+}

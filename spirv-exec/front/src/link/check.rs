@@ -1,0 +1,171 @@
+//! Finds what a device cannot run, and says how a kernel gets there.
+
+use super::graph::{CallGraph, variables_used};
+use super::readable;
+use crate::builtins::is_builtin;
+use crate::failure::{Result, rejected};
+use crate::llvm::{Builder, Layout, Linkage, ModuleExt, Opcode, Space, Type, Value};
+use inkwell::module::Module;
+use rustc_hash::FxHashSet;
+use softwarp_abi::protocol::{Failure, FailureKind};
+
+const MOST_ERRORS: usize = 20;
+
+/// Enough of the C library to tell a user who calls it why it is missing.
+const C_LIBRARY: &[&str] = &[
+    "abort", "atoi", "calloc", "exit", "fopen", "fprintf", "free", "malloc", "memchr", "memcmp", "memcpy", "memmove",
+    "memset", "putchar", "puts", "qsort", "rand", "realloc", "snprintf", "sprintf", "strcat", "strchr", "strcmp",
+    "strcpy", "strlen", "strncmp", "strncpy", "time",
+];
+
+struct Checker<'a, 'c> {
+    module: &'a Module<'c>,
+    graph: &'a CallGraph,
+    reported: FxHashSet<Value>,
+    errors: Vec<String>,
+}
+
+/// Checks all that the kernels reach.
+pub fn check(module: &Module) -> Result<CallGraph> {
+    module.defined_functions().flat_map(Value::call_sites).for_each(adapt_samplers);
+    let graph = CallGraph::new(module.kernels());
+    let mut checker = Checker { module, graph: &graph, reported: FxHashSet::default(), errors: Vec::new() };
+    if let Some((call, callee)) = graph.recursive_call.and_then(|call| Some((call, call.callee()?))) {
+        let help = "a device has no call stack; turn the recursion into a loop";
+        checker.report(call, format!("`{}` is recursive", readable(callee)), "called by", help);
+    }
+    for &function in &graph.order {
+        function.instructions().for_each(|instruction| checker.instruction(instruction));
+        variables_used(function, |variable, user| checker.variable(variable, user));
+    }
+    match checker.errors.is_empty() {
+        true => Ok(graph),
+        false => Err(Failure { kind: FailureKind::Rejected, log: checker.errors.concat() }),
+    }
+}
+
+impl Checker<'_, '_> {
+    fn instruction(&mut self, instruction: Value) {
+        let (what, help) = match instruction.opcode() {
+            Some(Opcode::LLVMCall) => return self.call(instruction),
+            Some(Opcode::LLVMAlloca) if instruction.operand(0).integer().is_none() => {
+                ("an array has a variable length", "give it a constant length")
+            }
+            Some(Opcode::LLVMInvoke | Opcode::LLVMResume | Opcode::LLVMLandingPad) => {
+                ("exceptions are not available on the device", "compile with -fno-exceptions")
+            }
+            Some(Opcode::LLVMIndirectBr | Opcode::LLVMCallBr) => ("a jump goes through a pointer", "use a `switch`"),
+            _ => return,
+        };
+        self.report(instruction, what.into(), "in", help);
+    }
+
+    fn call(&mut self, call: Value) {
+        let Some(callee) = call.callee().filter(|callee| callee.is_function()) else {
+            let what = "a call goes through a pointer, or to inline assembly";
+            return self.report(call, what.into(), "in", "a device has no function pointers; name the function");
+        };
+        let signature = callee.value_type();
+        if callee.is_declaration() {
+            if !callee.is_intrinsic() && !callee.as_function().is_some_and(is_builtin) && self.reported.insert(callee) {
+                let what = format!("no definition of `{}` for the device", readable(callee));
+                self.report(call, what, "called by", &self.help_for_undefined(callee));
+            }
+        } else if signature.is_variadic() && self.reported.insert(callee) {
+            let what = format!("`{}` takes a variable number of arguments", readable(callee));
+            self.report(call, what, "called by", "only `printf` can do that on a device");
+        } else if call.call_type() != signature && self.reported.insert(callee) {
+            let (name, assumed) = (readable(callee), call.call_type());
+            let what = format!("`{name}` is called as `{assumed}` but defined as `{signature}`{}", place(callee));
+            self.report(call, what, "called by", "make the declaration match the definition");
+        }
+    }
+
+    fn variable(&mut self, variable: Value, user: Value) {
+        if variable.is_declaration() && variable.ty().space() != Some(Space::LOCAL) && self.reported.insert(variable) {
+            let what = format!("no definition of the variable `{}` for the device", readable(variable));
+            self.report(user, what, "used by", "define it in a file that you link");
+        }
+    }
+
+    fn help_for_undefined(&self, function: Value) -> String {
+        let name = readable(function);
+        let stem = |name: &str| name.split('(').next().unwrap_or_default().to_owned();
+        let namesake =
+            self.module.functions().find(|&other| other != function && stem(&readable(other)) == stem(&name));
+        match namesake.filter(|other| !other.is_declaration()) {
+            Some(other) => format!("`{}` is defined{}, with another signature", readable(other), place(other)),
+            None if C_LIBRARY.contains(&name.as_str()) => "the C library is not available in kernels; \
+                define it in a file that you link, marked SYCL_EXTERNAL"
+                .into(),
+            None => "define it in a file that you link; in SYCL, mark it SYCL_EXTERNAL".into(),
+        }
+    }
+
+    fn report(&mut self, instruction: Value, what: String, relation: &str, help: &str) {
+        if self.errors.len() == MOST_ERRORS {
+            return;
+        }
+        let relations = std::iter::once(relation).chain(std::iter::repeat("called by"));
+        let steps: Vec<_> = self.graph.chain(instruction).zip(relations).map(describe_step).collect();
+        let width = steps.iter().map(|(step, _)| step.chars().count()).filter(|&width| width < 80).max().unwrap_or(0);
+        let lines = steps.iter().map(|(step, line)| format!("  {step:width$}   {line}").trim_end().to_owned() + "\n");
+        self.errors.push(format!("error: {what}\n{}help: {help}\n", String::from_iter(lines)));
+    }
+}
+
+fn describe_step((instruction, relation): (Value, &str)) -> (String, String) {
+    let function = instruction.parent_function();
+    let name = readable(function);
+    // SYCL names a kernel after the type information of its class.
+    let name = match function.is_kernel() {
+        true => format!("kernel {}", name.trim_start_matches("typeinfo name for ")),
+        false => name,
+    };
+    let line = instruction.source_line().map(|(file, line)| format!("{file}:{line}"));
+    (format!("{relation} {name}"), line.unwrap_or_default())
+}
+
+fn place(symbol: Value) -> String {
+    symbol.source_line().map(|(file, line)| format!(" at {file}:{line}")).unwrap_or_default()
+}
+
+/// Checks that two symbols of one name, from different modules, can become one.
+pub fn check_agreement(layout: Layout, earlier: Value, later: Value) -> Result<()> {
+    let is_strong = |symbol: Value| !symbol.is_declaration() && symbol.linkage() == Linkage::LLVMExternalLinkage;
+    let size = |symbol: Value| Some(symbol.value_type()).filter(|ty| ty.is_sized()).map_or(0, |ty| layout.size(ty));
+    let conflict = if earlier.is_function() != later.is_function() {
+        "is a function in one module and a variable in another"
+    } else if is_strong(earlier) && is_strong(later) {
+        "is defined twice"
+    } else if earlier.ty() != later.ty() {
+        "is declared in two address spaces"
+    } else if size(earlier) != size(later) && size(earlier).min(size(later)) != 0 {
+        "is declared with two sizes"
+    } else {
+        return Ok(());
+    };
+    let places = [("first", earlier), ("then", later)].map(|(order, symbol)| match place(symbol) {
+        place if place.is_empty() => place,
+        place => format!("  {order}{place}\n"),
+    });
+    let (name, places) = (readable(later), places.concat());
+    Err(rejected(format!("`{name}` {conflict}\n{places}help: keep one definition, or make each `static`")))
+}
+
+/// A sampler is an integer in some modules and a pointer in others. This converts it in a call between the two.
+fn adapt_samplers(call: Value) {
+    let Some(callee) = call.callee().filter(|callee| callee.value_type() != call.call_type()) else { return };
+    let are_samplers = |a: Type, b: Type| a.is_integer() && b.space() == Some(Space::CONSTANT);
+    let agree = |a: Type, b: Type| a == b || are_samplers(a, b) || are_samplers(b, a);
+    let pairs = || call.arguments().zip(callee.parameters());
+    if call.ty() == callee.value_type().result()
+        && call.arguments().len() == callee.parameters().len()
+        && pairs().all(|(argument, parameter)| agree(argument.ty(), parameter.ty()))
+    {
+        let builder = Builder::before(call);
+        let arguments: Vec<_> =
+            pairs().map(|(argument, parameter)| builder.convert(argument, parameter.ty())).collect();
+        call.replace_and_erase(builder.call(callee, &arguments));
+    }
+}

@@ -1,0 +1,133 @@
+//! Describes kernels and their arguments.
+
+use super::graph::{CallGraph, variables_used};
+use crate::failure::{Result, rejected};
+use crate::llvm::{Layout, ModuleExt, Opcode, Space, Type, TypeKind, Value};
+use crate::normalize::{UNIFORM_GROUPS, is_word};
+use inkwell::module::Module;
+use rustc_hash::{FxHashMap, FxHashSet};
+use softwarp_abi::program::{ArgumentInfo, ArgumentKind, ImageAccess, KernelInfo};
+
+pub fn describe(module: &Module, graph: &CallGraph) -> Result<Vec<KernelInfo>> {
+    let layout = module.layout();
+    let memory: FxHashMap<_, _> =
+        graph.order.iter().map(|&function| (function, Memory::of(layout, function))).collect();
+    let describe = |kernel: Value| {
+        let used: Vec<_> = graph.reach(kernel).iter().map(|function| &memory[function]).collect();
+        let locals: FxHashSet<_> = used.iter().flat_map(|memory| &memory.local_variables).collect();
+        Ok(KernelInfo {
+            name: kernel.name().into_owned(),
+            arguments: arguments(layout, kernel)?,
+            attributes: attributes(layout, kernel),
+            required_local_size: sizes(kernel, "reqd_work_group_size"),
+            required_sub_group_size: numbers(kernel, "intel_reqd_sub_group_size").first().copied(),
+            uniform_groups: kernel.has_mark(UNIFORM_GROUPS),
+            local_bytes: locals.iter().map(|variable| layout.size(variable.value_type())).fold(0, u64::saturating_add),
+            private_bytes: used.iter().map(|memory| memory.private_bytes).fold(0, u64::saturating_add),
+        })
+    };
+    module.kernels().map(describe).collect()
+}
+
+/// What one function declares.
+struct Memory {
+    local_variables: Vec<Value>,
+    /// Arrays and structs only, since the rest goes to registers.
+    private_bytes: u64,
+}
+
+impl Memory {
+    fn of(layout: Layout, function: Value) -> Self {
+        let mut local_variables = Vec::new();
+        variables_used(function, |variable, _| local_variables.push(variable));
+        local_variables.retain(|variable| variable.ty().space() == Some(Space::LOCAL));
+        let types = function.instructions().filter(|i| i.is(Opcode::LLVMAlloca)).map(Value::allocated_type);
+        let sizes = types.filter(|ty| ty.is_aggregate()).map(|ty| layout.size(ty));
+        Self { local_variables, private_bytes: sizes.fold(0, u64::saturating_add) }
+    }
+}
+
+pub fn arguments(layout: Layout, kernel: Value) -> Result<Vec<ArgumentInfo>> {
+    let [names, types, base_types, accesses, qualifiers] = ["name", "type", "base_type", "access_qual", "type_qual"]
+        .map(|property| kernel.metadata(&format!("kernel_arg_{property}")).unwrap_or_default());
+    let describe = |(index, parameter): (usize, Value)| {
+        let get = |list: &[Value]| list.get(index).and_then(|entry| entry.string());
+        let base_type = get(&base_types).or_else(|| get(&types)).unwrap_or_default();
+        let (qualifiers, access) = (get(&qualifiers).unwrap_or_default(), get(&accesses).unwrap_or_default());
+        let kind = match kernel.by_value_type(index) {
+            Some(ty) => composite(layout, ty),
+            None if qualifiers.contains("pipe") => None,
+            None => kind(layout, parameter, &base_type),
+        };
+        let kind = kind.ok_or_else(|| {
+            let (name, ty) = (kernel.name(), get(&types).unwrap_or_else(|| parameter.ty().to_string()));
+            rejected(format!("argument {index} of kernel {name} has the type `{ty}`, which the host cannot pass"))
+        })?;
+        Ok(ArgumentInfo {
+            kind,
+            name: get(&names),
+            type_name: get(&types),
+            access: (kind == ArgumentKind::Image).then_some(match access.as_str() {
+                "write_only" => ImageAccess::WriteOnly,
+                "read_write" => ImageAccess::ReadWrite,
+                _ => ImageAccess::ReadOnly,
+            }),
+            is_const: qualifiers.contains("const") || kind == ArgumentKind::Constant,
+            is_restrict: qualifiers.contains("restrict"),
+            is_volatile: qualifiers.contains("volatile"),
+        })
+    };
+    kernel.parameters().enumerate().map(describe).collect()
+}
+
+fn kind(layout: Layout, parameter: Value, base_type: &str) -> Option<ArgumentKind> {
+    let ty = parameter.ty();
+    let is_image = ["image1d", "image2d", "image3d"].iter().any(|prefix| base_type.starts_with(prefix));
+    match ty.space() {
+        _ if base_type == "sampler_t" && is_word(parameter) => Some(ArgumentKind::Sampler),
+        Some(_) if is_image && base_type.ends_with("_t") => Some(ArgumentKind::Image),
+        Some(Space::GLOBAL | Space::GENERIC) => Some(ArgumentKind::Global),
+        Some(Space::CONSTANT) => Some(ArgumentKind::Constant),
+        Some(Space::LOCAL) => Some(ArgumentKind::Local),
+        Some(_) => None,
+        None if ty.is_aggregate() || ty.lanes().is_some() => composite(layout, ty),
+        None => (ty.is_sized() && layout.size(ty) <= 8).then(|| ArgumentKind::Scalar { size: layout.size(ty) as u32 }),
+    }
+}
+
+fn composite(layout: Layout, ty: Type) -> Option<ArgumentKind> {
+    Some(ArgumentKind::Composite { size: ty.is_sized().then(|| layout.size(ty))?.try_into().ok()? })
+}
+
+fn numbers(kernel: Value, name: &str) -> Vec<u32> {
+    let operands = kernel.metadata(name).unwrap_or_default();
+    operands.iter().filter_map(|operand| operand.integer()?.try_into().ok()).collect()
+}
+
+/// Dimensions that are left out are 1.
+fn sizes(kernel: Value, name: &str) -> Option<[u32; 3]> {
+    let numbers = numbers(kernel, name);
+    (!numbers.is_empty()).then(|| std::array::from_fn(|dimension| numbers.get(dimension).copied().unwrap_or(1)))
+}
+
+fn attributes(layout: Layout, kernel: Value) -> String {
+    let numeric = ["reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size"].map(|name| {
+        let numbers: Vec<_> = numbers(kernel, name).iter().map(u32::to_string).collect();
+        (!numbers.is_empty()).then(|| format!("{name}({})", numbers.join(",")))
+    });
+    Vec::from_iter(numeric.into_iter().chain([type_hint(layout, kernel)]).flatten()).join(" ")
+}
+
+fn type_hint(layout: Layout, kernel: Value) -> Option<String> {
+    let [example, signed] = kernel.metadata("vec_type_hint")?[..] else { return None };
+    let lanes = example.ty().lanes();
+    let element = if lanes.is_some() { example.ty().element() } else { example.ty() };
+    let name = match element.kind() {
+        TypeKind::LLVMIntegerTypeKind => {
+            let name = ["char", "short", "int", "long"].get(layout.size(element).ilog2() as usize)?;
+            format!("{}{name}", if signed.integer() == Some(0) { "u" } else { "" })
+        }
+        _ => element.to_string(),
+    };
+    Some(format!("vec_type_hint({name}{})", lanes.map(|lanes| lanes.to_string()).unwrap_or_default()))
+}

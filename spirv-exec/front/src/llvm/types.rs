@@ -1,0 +1,107 @@
+//! Types and their layout.
+
+use super::{TypeKind, Value, ffi};
+use inkwell::llvm_sys::{core::*, prelude::*, target::*};
+use std::ffi::CStr;
+
+/// SPIR's address spaces.
+pub struct Space;
+
+impl Space {
+    pub const PRIVATE: u32 = 0;
+    pub const GLOBAL: u32 = 1;
+    pub const CONSTANT: u32 = 2;
+    pub const LOCAL: u32 = 3;
+    pub const GENERIC: u32 = 4;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Type(pub(super) LLVMTypeRef);
+
+impl Type {
+    pub fn kind(self) -> TypeKind {
+        ffi!(LLVMGetTypeKind(self.0))
+    }
+
+    /// The address space, if this is a pointer.
+    pub fn space(self) -> Option<u32> {
+        (self.kind() == TypeKind::LLVMPointerTypeKind).then(|| ffi!(LLVMGetPointerAddressSpace(self.0)))
+    }
+
+    /// The number of elements, if this is a vector.
+    pub fn lanes(self) -> Option<u32> {
+        (self.kind() == TypeKind::LLVMVectorTypeKind).then(|| ffi!(LLVMGetVectorSize(self.0)))
+    }
+
+    pub fn is_integer(self) -> bool {
+        self.kind() == TypeKind::LLVMIntegerTypeKind
+    }
+
+    pub fn is_aggregate(self) -> bool {
+        matches!(self.kind(), TypeKind::LLVMStructTypeKind | TypeKind::LLVMArrayTypeKind)
+    }
+
+    pub fn is_sized(self) -> bool {
+        ffi!(LLVMTypeIsSized(self.0)) != 0
+    }
+
+    /// Of an array or a vector.
+    pub fn element(self) -> Type {
+        Type(ffi!(LLVMGetElementType(self.0)))
+    }
+
+    /// Of a function type.
+    pub fn result(self) -> Type {
+        Type(ffi!(LLVMGetReturnType(self.0)))
+    }
+
+    pub fn is_variadic(self) -> bool {
+        ffi!(LLVMIsFunctionVarArg(self.0)) != 0
+    }
+
+    /// The type of a function that returns this type.
+    pub fn function(self, parameters: &[Type]) -> Type {
+        let mut parameters: Vec<_> = parameters.iter().map(|parameter| parameter.0).collect();
+        Type(ffi!(LLVMFunctionType(self.0, parameters.as_mut_ptr(), parameters.len() as u32, 0)))
+    }
+
+    /// An integer of this type.
+    pub fn constant(self, bits: u64) -> Value {
+        Value(ffi!(LLVMConstInt(self.0, bits, 0)))
+    }
+
+    pub fn poison(self) -> Value {
+        Value(ffi!(LLVMGetPoison(self.0)))
+    }
+}
+
+impl std::fmt::Display for Type {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let text = ffi!(LLVMPrintTypeToString(self.0));
+        let result = formatter.write_str(&ffi!(CStr::from_ptr(text)).to_string_lossy());
+        ffi!(LLVMDisposeMessage(text));
+        result
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Layout(pub(super) LLVMTargetDataRef);
+
+impl Layout {
+    /// With the padding that an array element has.
+    pub fn size(self, ty: Type) -> u64 {
+        ffi!(LLVMABISizeOfType(self.0, ty.0))
+    }
+
+    pub fn alignment(self, ty: Type) -> u32 {
+        ffi!(LLVMABIAlignmentOfType(self.0, ty.0))
+    }
+
+    /// Where a member of a struct, an array or a vector starts.
+    pub fn offset(self, ty: Type, index: u32) -> u64 {
+        match ty.kind() {
+            TypeKind::LLVMStructTypeKind => ffi!(LLVMOffsetOfElement(self.0, ty.0, index)),
+            _ => self.size(ty.element()) * u64::from(index),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Gives modules of every origin and age one form, so that any mix of them links.
+//!
+//! Afterwards no target extension type is left, a kernel is one function with the `spir_kernel` convention and its
+//! metadata attached, and no attribute hinders optimisation. A module in this form is left as it is.
+
+mod components;
+mod kernels;
+
+use crate::failure::{Result, rejected};
+use crate::llvm::{Attribute, Builder, ModuleExt, Position, Value};
+use crate::options::Options;
+use inkwell::module::Module;
+use std::ffi::CStr;
+
+/// Marks a kernel whose local size must divide its global size.
+pub const UNIFORM_GROUPS: &str = "uniform-work-group-size";
+/// Marks a kernel whose built-ins may be less accurate.
+pub const RELAXED_MATH: &str = "softwarp.relaxed-math";
+
+const TRIPLE: &CStr = c"spir64-unknown-unknown";
+/// SPIR's layout. Naming the native integers keeps LLVM from inventing other widths.
+const LAYOUT: &CStr =
+    c"e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-n8:16:32:64-G1";
+
+pub fn normalize(module: &Module) -> Result<()> {
+    set_target(module);
+    drop_special_variables(module)?;
+    module.erase_target_types();
+    lower_sampler_initializers(module);
+    kernels::attach_old_metadata(module);
+    kernels::merge_twins(module);
+    module.drop_module_metadata();
+    for function in module.functions().filter(|function| !function.is_intrinsic()) {
+        drop_hindrances(function, function.parameters().len());
+        for call in function.call_sites() {
+            drop_hindrances(call, call.arguments().len());
+        }
+        components::narrow_stores(module.layout(), function);
+    }
+    Ok(())
+}
+
+pub fn set_target(module: &Module) {
+    module.set_target(TRIPLE, LAYOUT);
+}
+
+/// Records in a module the options that affect its code.
+pub fn apply_options(module: &Module, options: &Options) {
+    for kernel in module.kernels() {
+        for (wanted, mark) in [(options.uniform_groups, UNIFORM_GROUPS), (options.relaxed_math(), RELAXED_MATH)] {
+            if wanted {
+                kernel.add_attribute(Position::Function, Attribute::Mark(mark));
+            }
+        }
+    }
+    if options.fast_math != 0 {
+        let instructions = module.functions().flat_map(Value::instructions);
+        instructions.for_each(|instruction| instruction.add_fast_math_flags(options.fast_math));
+    }
+}
+
+/// Removes `llvm.used` and its kin, which would keep dead code alive.
+fn drop_special_variables(module: &Module) -> Result<()> {
+    for variable in module.variables().filter(|variable| variable.name().starts_with("llvm.")) {
+        if variable.name() == "llvm.global_ctors" && variable.initializer().is_some_and(|list| !list.is_zero()) {
+            return Err(rejected("a program-scope variable has a constructor, which the device cannot run"));
+        }
+        variable.replace_and_erase(variable.ty().poison());
+    }
+    Ok(())
+}
+
+fn lower_sampler_initializers(module: &Module) {
+    for call in module.calls_of("__translate_sampler_initializer") {
+        if let Some(bits) = call.arguments().next().filter(|bits| bits.ty().is_integer() && is_word(call)) {
+            call.replace_and_erase(Builder::before(call).convert(bits, call.ty()));
+        }
+    }
+}
+
+/// Whether a value is an integer or a pointer: the two forms that a sampler takes.
+pub fn is_word(value: Value) -> bool {
+    value.ty().is_integer() || value.ty().space().is_some()
+}
+
+/// `noundef` turns a value that was never set into unreachable code, where a GPU computes on.
+fn drop_hindrances(function_or_call: Value, parameters: usize) {
+    function_or_call.remove_attributes(Position::Function, &["optnone", "noinline", "noduplicate", "optsize"]);
+    for position in (0..parameters).map(Position::Parameter).chain([Position::Result]) {
+        function_or_call.remove_attributes(position, &["noundef"]);
+    }
+}

@@ -1,0 +1,128 @@
+//! The options of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
+
+use crate::failure::{Result, invalid_options};
+use inkwell::llvm_sys::*;
+use softwarp_abi::protocol::Stage;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Options {
+    /// For clang, in the application's order.
+    pub clang: Vec<String>,
+    /// From `-cl-std`, as `__OPENCL_C_VERSION__` gives it.
+    pub c_version: Option<u32>,
+    pub debug: bool,
+    pub uniform_groups: bool,
+    pub fast_math: LLVMFastMathFlags,
+}
+
+#[derive(Clone, Copy)]
+enum Effect {
+    Nothing,
+    Clang,
+    /// Goes to clang too.
+    FastMath(LLVMFastMathFlags),
+    Debug,
+    UniformGroups,
+}
+
+const COMPILING: &[Stage] = &[Stage::Build, Stage::Compile];
+const LINKING: &[Stage] = &[Stage::Link];
+const ALWAYS: &[Stage] = &[Stage::Build, Stage::Compile, Stage::Link];
+
+const FINITE: LLVMFastMathFlags = LLVMFastMathNoNaNs | LLVMFastMathNoInfs;
+const UNSAFE: LLVMFastMathFlags = LLVMFastMathAll & !FINITE;
+
+const FLAGS: &[(&str, &[Stage], Effect)] = &[
+    ("-cl-single-precision-constant", COMPILING, Effect::Clang),
+    ("-cl-denorms-are-zero", ALWAYS, Effect::Nothing),
+    ("-cl-fp32-correctly-rounded-divide-sqrt", COMPILING, Effect::Clang),
+    ("-cl-opt-disable", COMPILING, Effect::Nothing),
+    ("-cl-strict-aliasing", COMPILING, Effect::Nothing),
+    ("-cl-uniform-work-group-size", COMPILING, Effect::UniformGroups),
+    ("-cl-no-subgroup-ifp", ALWAYS, Effect::Nothing),
+    ("-cl-mad-enable", COMPILING, Effect::FastMath(LLVMFastMathAllowContract)),
+    ("-cl-no-signed-zeros", ALWAYS, Effect::FastMath(LLVMFastMathNoSignedZeros)),
+    ("-cl-unsafe-math-optimizations", ALWAYS, Effect::FastMath(UNSAFE)),
+    ("-cl-finite-math-only", ALWAYS, Effect::FastMath(FINITE)),
+    ("-cl-fast-relaxed-math", ALWAYS, Effect::FastMath(UNSAFE | FINITE)),
+    ("-w", COMPILING, Effect::Clang),
+    ("-cl-kernel-arg-info", COMPILING, Effect::Nothing),
+    ("-g", ALWAYS, Effect::Debug),
+    ("-create-library", LINKING, Effect::Nothing),
+    ("-enable-link-options", LINKING, Effect::Nothing),
+    ("-spir-std=1.2", COMPILING, Effect::Nothing),
+    ("-spir-std=2.0", COMPILING, Effect::Nothing),
+    // Not in the specification, but other platforms take them and so programs pass them.
+    ("-O0", COMPILING, Effect::Nothing),
+    ("-O1", COMPILING, Effect::Nothing),
+    ("-O2", COMPILING, Effect::Nothing),
+    ("-O3", COMPILING, Effect::Nothing),
+    ("-fno-strict-aliasing", COMPILING, Effect::Nothing),
+];
+
+/// The options whose value is attached or is the next word.
+const WITH_VALUE: &[&str] = &["-D", "-U", "-I", "-x"];
+
+const C_VERSIONS: &[(&str, u32)] = &[("CL1.0", 100), ("CL1.1", 110), ("CL1.2", 120), ("CL2.0", 200), ("CL3.0", 300)];
+
+impl Options {
+    pub fn parse(text: &str, stage: Stage) -> Result<Self> {
+        let words = shlex::split(text).ok_or_else(|| invalid_options("the options have an unclosed quote"))?;
+        if words.iter().any(|word| word == "-enable-link-options") && !words.iter().any(|w| w == "-create-library") {
+            return Err(invalid_options("`-enable-link-options` needs `-create-library`"));
+        }
+        let mut options = Self::default();
+        let mut words = words.into_iter();
+        while let Some(word) = words.next() {
+            let stages = options.take(&word, &mut words)?;
+            if !stages.contains(&stage) {
+                let right = if stage == Stage::Link { "compiling" } else { "clLinkProgram" };
+                return Err(invalid_options(format!("`{word}` is an option for {right} only")));
+            }
+        }
+        Ok(options)
+    }
+
+    /// Whether built-ins may be less accurate.
+    pub fn relaxed_math(&self) -> bool {
+        self.fast_math & LLVMFastMathApproxFunc != 0
+    }
+
+    /// Gives the stages at which the option is valid.
+    fn take(&mut self, word: &str, rest: &mut impl Iterator<Item = String>) -> Result<&'static [Stage]> {
+        if let Some(&(_, stages, effect)) = FLAGS.iter().find(|(name, ..)| *name == word) {
+            self.apply(word, effect);
+            return Ok(stages);
+        }
+        if let Some((name, attached)) = WITH_VALUE.iter().find_map(|&name| Some((name, word.strip_prefix(name)?))) {
+            let value = if attached.is_empty() { rest.next() } else { Some(attached.into()) };
+            match (name, value.ok_or_else(|| invalid_options(format!("`{name}` needs a value")))?) {
+                ("-x", language) if language == "spir" => {}
+                ("-x", language) => return Err(invalid_options(format!("`-x` takes `spir`, not `{language}`"))),
+                (_, value) => self.clang.extend([name.into(), value]),
+            }
+        } else if let Some(name) = word.strip_prefix("-cl-std=") {
+            let known = C_VERSIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+            let unknown = || invalid_options(format!("`-cl-std` takes CL1.1, CL1.2, CL2.0 or CL3.0, not `{name}`"));
+            self.c_version = Some(known.ok_or_else(unknown)?.1);
+        } else if word.starts_with("-W") && !word.contains(',') {
+            self.clang.push(word.into());
+        } else {
+            return Err(invalid_options(format!("unknown option `{word}`")));
+        }
+        Ok(COMPILING)
+    }
+
+    fn apply(&mut self, word: &str, effect: Effect) {
+        match effect {
+            Effect::Nothing => {}
+            Effect::Clang => self.clang.push(word.into()),
+            Effect::FastMath(flags) => {
+                self.fast_math |= flags;
+                self.clang.push(word.into());
+            }
+            Effect::Debug => self.debug = true,
+            Effect::UniformGroups => self.uniform_groups = true,
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Turns one kernel of an executable into the module that docs/primitives.md describes.
+
+mod entry;
+mod images;
+mod inline;
+mod optimize;
+mod primitives;
+
+use crate::builtins;
+use crate::failure::{Result, damaged, rejected};
+use crate::llvm::{ModuleExt, Position, Space, Value, read_bitcode_for};
+use crate::normalize::RELAXED_MATH;
+use inkwell::context::Context;
+use inkwell::module::Module;
+use softwarp_abi::variant::Variant;
+
+pub struct Prepared<'c> {
+    pub module: Module<'c>,
+    /// Whether the variant's local size was folded in, so that the code is wrong for groups of another size.
+    pub assumes_local_size: bool,
+    /// Whether the code is wrong for ids from 2^31 up.
+    pub assumes_small_ids: bool,
+    /// Whether the kernel is so large that later stages should save time.
+    pub is_huge: bool,
+}
+
+/// `last_passes` is a pipeline to run at the end.
+pub fn prepare<'c>(
+    context: &'c Context,
+    bitcode: &[u8],
+    name: &str,
+    variant: &Variant,
+    last_passes: &str,
+) -> Result<Prepared<'c>> {
+    let module = read_bitcode_for(context, bitcode, name).map_err(damaged)?;
+    let kernel = module.function(name).filter(|kernel| kernel.is_kernel() && !kernel.is_declaration());
+    let kernel = kernel.ok_or_else(|| rejected(format!("the program has no kernel named `{name}`")))?;
+    let relaxed_math = kernel.has_mark(RELAXED_MATH);
+    let (entry, mut images) = entry::wrap(&module, kernel, &variant.bindings)?;
+    hide_all_but(&module, entry);
+    module.transform(optimize::BEFORE_BUILT_INS);
+
+    builtins::link(&module).map_err(|cause| rejected(cause.trim_start_matches("error: ")))?;
+    hide_all_but(&module, entry);
+    let assumes_local_size = primitives::specialize(&module, variant, relaxed_math);
+    inline::inline(&module, entry, &mut images)?;
+    let is_huge = optimize::optimize(&module);
+    module.transform(last_passes);
+    Ok(Prepared { module, assumes_local_size, assumes_small_ids: variant.range.small_ids, is_huge })
+}
+
+/// Leaves the entry as the only symbol that must stay, and gives all functions one way to be called.
+fn hide_all_but(module: &Module, entry: Value) {
+    for function in module.functions().filter(|function| !function.is_intrinsic()) {
+        function.use_c_convention();
+        if function != entry && !function.is_declaration() {
+            function.internalize();
+            entry::copy_by_value_parameters(module.layout(), function);
+            // LLVM would move accesses through a `restrict` pointer across barriers.
+            (0..function.parameters().len())
+                .for_each(|i| function.remove_attributes(Position::Parameter(i), &["noalias"]));
+        }
+    }
+    for variable in module.variables().filter(|variable| !variable.is_declaration()) {
+        variable.internalize();
+        if variable.ty().space() == Some(Space::CONSTANT) {
+            variable.set_read_only(true);
+        }
+    }
+}

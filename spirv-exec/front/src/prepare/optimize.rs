@@ -1,0 +1,59 @@
+//! The LLVM passes that run before the lifter.
+//!
+//! They simplify what one work-item does, and keep the shapes that the vectorizer wants: narrow induction variables
+//! with their no-wrap flags, loops that are neither versioned nor partly unrolled, and no tables made from branches.
+
+use crate::llvm::{ModuleExt, Unrolling, Value};
+use inkwell::module::Module;
+
+/// Runs on the program's own functions, so that sizes are honest and constants reach the calls of built-ins.
+pub const BEFORE_BUILT_INS: &str = "globaldce,function(sroa<modify-cfg>,early-cse,simplifycfg)";
+
+/// Runs when all but the image built-ins is inlined.
+pub const BEFORE_IMAGES: &str = "function(sroa<modify-cfg>,infer-address-spaces,sroa<modify-cfg>,early-cse)";
+
+const UNROLLING: Unrolling = Unrolling { size: 200, size_with_private_array: 2000 };
+
+/// From this many scalar operations, a kernel gets the short pipeline.
+const HUGE: u64 = 40_000;
+
+const COMBINE: &str = "instcombine<no-verify-fixpoint>";
+const SROA: &str = "sroa<modify-cfg>";
+
+/// Removes the variables and the generic pointers that inlining exposed.
+const CLEAN: &[&str] = &[SROA, "infer-address-spaces", SROA, "early-cse<memssa>", "simplifycfg", COMBINE];
+
+const LOOPS: &[&str] = &[
+    "simplifycfg",
+    "loop-mssa(loop-rotate,licm<allowspeculation>)",
+    "loop(loop-deletion,loop-unroll-full)",
+    SROA,
+    "infer-address-spaces",
+    "gvn",
+    COMBINE,
+    "loop-mssa(licm<allowspeculation>)",
+];
+
+const FINISH: &[&str] = &["dse", "adce", "simplifycfg"];
+
+/// Gives whether the kernel is huge.
+pub fn optimize(module: &Module) -> bool {
+    module.transform("globaldce");
+    let size: u64 = module.functions().flat_map(Value::instructions).map(weight).sum();
+    let is_huge = size > HUGE;
+    let passes = if is_huge { [CLEAN, &["adce", "simplifycfg"]].concat() } else { [CLEAN, LOOPS, FINISH].concat() };
+    // What a function that stays a call reads and writes decides what may move across the call.
+    let effects = if module.defined_functions().count() > 1 { "cgscc(function-attrs)," } else { "" };
+    module.transform_with(&format!("{effects}function({}),globaldce", passes.join(",")), UNROLLING);
+    is_huge
+}
+
+/// How many scalar operations an instruction becomes.
+pub fn weight(instruction: Value) -> u64 {
+    use crate::llvm::Opcode::*;
+    match instruction.opcode() {
+        Some(LLVMInsertElement | LLVMExtractElement | LLVMShuffleVector | LLVMBitCast | LLVMAddrSpaceCast) => 0,
+        Some(LLVMCall) if instruction.callee().is_some_and(|callee| !callee.is_intrinsic()) => 1,
+        _ => instruction.ty().lanes().unwrap_or(1).into(),
+    }
+}

@@ -1,0 +1,139 @@
+//! Replaces the primitives whose value the variant fixes, and tells LLVM what the others do.
+
+use crate::llvm::{Attribute, ModuleExt, Position, Value};
+use inkwell::module::Module;
+use softwarp_abi::variant::{Isa, RangeFacts, Variant};
+
+const PREFIX: &str = "__softwarp_";
+
+/// The bits of LLVM's `memory` attribute.
+const NO_MEMORY: u64 = 0;
+const READS_AND_WRITES_HIDDEN_STATE: u64 = 0b1100;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Primitive {
+    /// Depends on the work-item, and on nothing that changes.
+    Query,
+    /// Depends on its operands alone.
+    Arithmetic,
+    /// Depends on which work-items get there together.
+    SubGroup,
+    /// Lets other work-items change memory.
+    Barrier,
+    Service,
+}
+
+const QUERIES: &[&str] = &[
+    "global_id",
+    "local_id",
+    "group_id",
+    "global_size",
+    "local_size",
+    "enqueued_local_size",
+    "num_groups",
+    "global_offset",
+    "work_dim",
+    "local_linear_id",
+    "sub_group_id",
+    "sub_group_local_id",
+    "group_scratch",
+];
+
+impl Primitive {
+    pub fn of(function: Value) -> Option<Self> {
+        let name = function.name();
+        let name = name.strip_prefix(PREFIX).filter(|_| function.is_declaration())?;
+        let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+        Some(match name {
+            _ if QUERIES.contains(&name) => Self::Query,
+            "barrier" | "sub_group_barrier" => Self::Barrier,
+            _ if starts_with(&["ballot", "shuffle_", "reduce_", "inclusive_scan_"]) => Self::SubGroup,
+            _ if starts_with(&["space_of", "image_format", "u_mul_high", "s_mul_high"]) => Self::Arithmetic,
+            _ => Self::Service,
+        })
+    }
+
+    fn attributes(self) -> &'static [Attribute<'static>] {
+        use Attribute::{Flag, Number};
+        match self {
+            Self::Query | Self::Arithmetic => &[
+                Flag("nounwind"),
+                Flag("willreturn"),
+                Flag("nosync"),
+                Flag("speculatable"),
+                Number("memory", NO_MEMORY),
+            ],
+            // The hidden state keeps LLVM from merging two calls under different conditions.
+            Self::SubGroup => &[
+                Flag("nounwind"),
+                Flag("willreturn"),
+                Flag("convergent"),
+                Number("memory", READS_AND_WRITES_HIDDEN_STATE),
+            ],
+            Self::Barrier => &[Flag("nounwind"), Flag("willreturn"), Flag("convergent"), Flag("nomerge")],
+            Self::Service => &[Flag("nounwind"), Flag("willreturn")],
+        }
+    }
+}
+
+/// Gives whether the code now depends on the variant's local size.
+pub fn specialize(module: &Module, variant: &Variant, relaxed_math: bool) -> bool {
+    let settings = [
+        ("__softwarp_max_sub_group_size", variant.options.sub_group_size),
+        ("__softwarp_has_fma", (variant.options.isa != Isa::Sse42).into()),
+        ("__softwarp_relaxed_math", relaxed_math.into()),
+    ];
+    for (name, value) in settings {
+        module.calls_of(name).into_iter().for_each(|call| call.replace_and_erase(call.ty().constant(value.into())));
+    }
+    let mut assumes_local_size = false;
+    for (function, primitive) in module.functions().filter_map(|function| Some((function, Primitive::of(function)?))) {
+        let calls = function.call_sites();
+        for &holder in calls.iter().chain([&function]) {
+            holder.remove_attributes(Position::Function, &["convergent", "memory"]);
+        }
+        primitive.attributes().iter().for_each(|&attribute| function.add_attribute(Position::Function, attribute));
+        if primitive == Primitive::Query {
+            let query = &function.name()[PREFIX.len()..];
+            calls.into_iter().for_each(|call| assumes_local_size |= narrow_query(call, query, variant));
+        }
+    }
+    assumes_local_size
+}
+
+/// Gives a query its range or its value, and says whether that took the local size.
+fn narrow_query(call: Value, query: &str, variant: &Variant) -> bool {
+    let dimension = call.arguments().next().and_then(Value::integer);
+    let exact = variant.range.local_size.and_then(|sizes| {
+        let sizes = sizes.map(u64::from);
+        let size = dimension.and_then(|dimension| sizes.get(dimension as usize).copied());
+        match query {
+            "local_size" | "enqueued_local_size" => size.map(|size| (size, size + 1)),
+            "local_id" => size.map(|size| (0, size)),
+            "local_linear_id" => Some((0, sizes.iter().product())),
+            "sub_group_id" => Some((0, sizes.iter().product::<u64>().div_ceil(variant.options.sub_group_size.into()))),
+            _ => None,
+        }
+    });
+    match exact.or_else(|| general_range(query, &variant.range, variant.options.sub_group_size)) {
+        Some((low, high)) if low + 1 == high => call.replace_and_erase(call.ty().constant(low)),
+        Some((low, high)) => call.add_attribute(Position::Result, Attribute::Range(low, high)),
+        None => {}
+    }
+    exact.is_some()
+}
+
+fn general_range(query: &str, facts: &RangeFacts, sub_group_size: u32) -> Option<(u64, u64)> {
+    /// Far above the largest work-group of any device.
+    const GROUP_LIMIT: u64 = 1 << 20;
+    const SMALL_LIMIT: u64 = 1 << 31;
+    match query {
+        "work_dim" => Some((1, 4)),
+        "sub_group_local_id" => Some((0, sub_group_size.into())),
+        "local_id" | "local_linear_id" | "sub_group_id" => Some((0, GROUP_LIMIT)),
+        "local_size" | "enqueued_local_size" => Some((1, GROUP_LIMIT)),
+        "global_id" | "group_id" | "global_offset" if facts.small_ids => Some((0, SMALL_LIMIT - 1)),
+        "global_size" | "num_groups" if facts.small_ids => Some((1, SMALL_LIMIT)),
+        _ => None,
+    }
+}

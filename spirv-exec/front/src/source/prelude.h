@@ -1,0 +1,3 @@
+// Comes before every program.
+#pragma clang system_header
+#include "opencl-c-base.h"
