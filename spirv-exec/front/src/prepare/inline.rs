@@ -41,7 +41,9 @@ pub fn inline(module: &Module, entry: Value, images: &mut Images) -> Result<()> 
     let kept = choose_calls(&graph, &facts, entry)?;
     let inliner = Inliner { facts: &facts, kept: &kept };
     for &function in graph.order.iter().filter(|function| kept.contains(function)) {
-        function.remove_attributes(Position::Function, &["alwaysinline", "convergent"]);
+        for holder in function.call_sites().into_iter().chain([function]) {
+            holder.remove_attributes(Position::Function, &["alwaysinline", "convergent"]);
+        }
         function.add_attribute(Position::Function, Attribute::Flag("noinline"));
         inliner.flatten(function.calls().map(|(call, _)| call).collect(), Some(images))?;
     }

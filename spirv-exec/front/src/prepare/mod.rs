@@ -8,7 +8,7 @@ mod primitives;
 
 use crate::builtins;
 use crate::failure::{Result, damaged, rejected};
-use crate::llvm::{ModuleExt, Position, Space, Value, read_bitcode_for};
+use crate::llvm::{Attribute, ModuleExt, Position, Space, Value, read_bitcode_for};
 use crate::normalize::RELAXED_MATH;
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -38,6 +38,10 @@ pub fn prepare<'c>(
     let relaxed_math = kernel.has_mark(RELAXED_MATH);
     let (entry, mut images) = entry::wrap(&module, kernel, &variant.bindings)?;
     hide_all_but(&module, entry);
+    // Any function may turn out to hold a barrier, and LLVM must not copy a call of it into two branches.
+    for function in module.functions().filter(|function| !function.is_intrinsic() && *function != entry) {
+        function.add_attribute(Position::Function, Attribute::Flag("convergent"));
+    }
     module.transform(optimize::BEFORE_BUILT_INS);
 
     builtins::link(&module).map_err(|cause| rejected(cause.trim_start_matches("error: ")))?;
