@@ -13,6 +13,7 @@ pub struct Emitted {
     pub plan: Plan,
 }
 
-pub fn emit(_kernel: Kernel, _variant: &Variant) -> Emitted {
+/// `sees_local_size` says that the kernel asked for a local id or size whose answer was folded before the lift.
+pub fn emit(_kernel: Kernel, _variant: &Variant, _sees_local_size: bool) -> Emitted {
     unimplemented!()
 }

@@ -160,6 +160,41 @@ impl Function {
         })
     }
 
+    /// The block of each value that is in one.
+    pub fn homes(&self) -> Arena<Value, Option<BlockId>> {
+        let mut homes = self.values.table(None);
+        for (id, block) in self.blocks.iter() {
+            block.body.iter().for_each(|&value| homes[value] = Some(id));
+        }
+        homes
+    }
+
+    /// Visits each operand with the block that needs it, which for a phi is the predecessor.
+    pub fn for_each_use(&self, mut visit: impl FnMut(Value, BlockId)) {
+        for (id, block) in self.blocks.iter() {
+            for &user in &block.body {
+                match self.op(user) {
+                    Op::Phi(incoming) => incoming.iter().for_each(|&(from, value)| visit(value, from)),
+                    op => op.operands().into_iter().for_each(|value| visit(value, id)),
+                }
+            }
+            block.exit.operands().iter().for_each(|&value| visit(value, id));
+        }
+    }
+
+    /// Like [`Function::for_each_use`], and may replace the operand.
+    pub fn for_each_use_mut(&mut self, mut visit: impl FnMut(&mut Value, BlockId)) {
+        for (id, block) in self.blocks.ids().zip(self.blocks.values_mut()) {
+            for &user in &block.body {
+                match &mut self.values[user].op {
+                    Op::Phi(incoming) => incoming.iter_mut().for_each(|(from, value)| visit(value, *from)),
+                    op => op.for_each_operand_mut(|value| visit(value, id)),
+                }
+            }
+            block.exit.operands_mut().iter_mut().for_each(|value| visit(value, id));
+        }
+    }
+
     pub fn predecessors(&self) -> Arena<BlockId, Vec<BlockId>> {
         let mut predecessors = self.blocks.table(Vec::new());
         for (id, block) in self.blocks.iter() {

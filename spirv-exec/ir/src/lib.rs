@@ -1,9 +1,11 @@
 //! The kernel IR: what one work-item does, in SSA form over scalars, with its analyses and passes.
 #![forbid(unsafe_code)]
 
+pub mod analysis;
 mod arena;
 mod kernel;
 mod op;
+pub mod passes;
 mod source;
 
 pub use arena::*;

@@ -302,6 +302,16 @@ impl Op {
         }
     }
 
+    pub fn access_mut(&mut self) -> Option<&mut Access> {
+        match self {
+            Op::Load { access, .. }
+            | Op::Store { access, .. }
+            | Op::Atomic { access, .. }
+            | Op::CompareExchange { access, .. } => Some(access),
+            _ => None,
+        }
+    }
+
     /// Whether the operation must happen even if nothing uses its result.
     pub fn has_effect(&self) -> bool {
         match self {

@@ -1,0 +1,40 @@
+//! Gives each access the space of the variable or argument that its address came from, and folds `SpaceOf` likewise.
+//! Where that is unknown, only `Local` is believed: foreign modules use space 0 loosely.
+
+use crate::analysis::{Origin, origins};
+use crate::{Kernel, Op, Space, Storage};
+
+pub fn infer_spaces(kernel: &mut Kernel) {
+    for function in kernel.functions.values_mut() {
+        let origins = origins(function);
+        let spaces: Vec<_> = function.parameters.iter().map(|parameter| parameter.space).collect();
+        let space_of = |pointer| match origins[pointer]? {
+            Origin::Variable(variable) => Some(match kernel.variables[variable].storage {
+                Storage::Private => Space::Private,
+                Storage::Local => Space::Local,
+                Storage::Program { .. } => Space::Global,
+                Storage::Constant { .. } => Space::Constant,
+            }),
+            Origin::Parameter(index) => Some(spaces[index as usize]).filter(|s| !matches!(s, Space::Generic | Space::Private)),
+            Origin::Unknown => None,
+        };
+        for value in function.placed().collect::<Vec<_>>() {
+            let op = &mut function.values[value].op;
+            if let Some((address, Some(access))) = op.access().map(|(address, _)| (address, op.access_mut())) {
+                let declared = if access.space == Space::Private { Space::Generic } else { access.space };
+                access.space = space_of(address).unwrap_or(declared);
+            } else if let Op::SpaceOf(pointer) = *op
+                && let Some(space) = space_of(pointer)
+            {
+                *op = Op::Const(match space {
+                    Space::Private => 0,
+                    Space::Local => 3,
+                    _ => 1,
+                });
+            }
+        }
+        for block in function.blocks.values_mut() {
+            block.body.retain(|&value| !function.values[value].op.is_leaf());
+        }
+    }
+}
