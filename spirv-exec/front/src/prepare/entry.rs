@@ -38,6 +38,7 @@ pub fn wrap(module: &Module, kernel: Value, bindings: &[(u32, u32)]) -> Result<(
             images.bind(new, format);
         }
         let position = Position::Parameter(index);
+        entry.add_attribute(position, Attribute::Flag("noundef"));
         let is_restrict = kernel.has_attribute(position, "noalias");
         promises(&shape, is_restrict).into_iter().for_each(|promise| entry.add_attribute(position, promise));
     }

@@ -94,6 +94,7 @@ pub fn specialize(module: &Module, variant: &Variant, relaxed_math: bool) -> boo
         }
         primitive.attributes().iter().for_each(|&attribute| function.add_attribute(Position::Function, attribute));
         if primitive == Primitive::Query {
+            function.add_attribute(Position::Result, Attribute::Flag("noundef"));
             let query = &function.name()[PREFIX.len()..];
             calls.into_iter().for_each(|call| assumes_local_size |= narrow_query(call, query, variant));
         }
