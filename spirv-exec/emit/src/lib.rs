@@ -1,11 +1,29 @@
 //! Widens the kernel IR into LLVM vector code.
 #![forbid(unsafe_code)]
 
+mod asm;
+mod choose;
+mod cost;
+mod facts;
+mod instructions;
+mod layout;
+mod storage;
+mod target;
+mod widen;
+mod widener;
+
+use facts::Subject;
+use layout::Layout;
 use softwarp_abi::variant::{Plan, Variant};
-use softwarp_ir::Kernel;
+use softwarp_ir::analysis::BlockOrder;
+use softwarp_ir::{Arena, Function, FunctionId, Kernel, Storage, passes};
+use storage::Placement;
+use target::Target;
+use widener::{Unit, Widener};
 
 /// The LLVM passes that emitted code expects before instruction selection.
-pub const CLEANUP_PASSES: &str = "function(mem2reg,early-cse,sccp,instsimplify,simplifycfg,adce)";
+pub const CLEANUP_PASSES: &str =
+    "function(mem2reg,early-cse,sccp,instsimplify,adce,simplifycfg,loop-mssa(licm),early-cse)";
 
 /// A module of LLVM assembly that defines the entry point, without a target triple or data layout.
 pub struct Emitted {
@@ -14,6 +32,66 @@ pub struct Emitted {
 }
 
 /// `sees_local_size` says that the kernel asked for a local id or size whose answer was folded before the lift.
-pub fn emit(_kernel: Kernel, _variant: &Variant, _sees_local_size: bool) -> Emitted {
-    unimplemented!()
+pub fn emit(mut kernel: Kernel, variant: &Variant, sees_local_size: bool) -> Emitted {
+    passes::infer_spaces(&mut kernel);
+    let orders: Arena<FunctionId, BlockOrder> = kernel.functions.values_mut().map(normalize).collect();
+    let group = facts::group_shapes(&kernel, &orders[Kernel::ENTRY]);
+    let (target, small_ids) = (Target::of(variant.options.isa), variant.range.small_ids);
+    let subject = Subject { kernel: &kernel, orders: &orders, group: group.as_ref(), small_ids };
+    let layout = choose::choose(&subject, &target, variant, sees_local_size);
+
+    let placement = Placement::new(&kernel, layout.lanes);
+    let spread = |function| passes::spread_offsets(function, &placement.interleaved, layout.lanes);
+    let spread: Arena<FunctionId, _> = kernel.functions.values_mut().map(spread).collect();
+    let subject = Subject { kernel: &kernel, orders: &orders, group: group.as_ref(), small_ids };
+    let unit = Unit { kernel: &kernel, target: &target, placement: &placement, options: &variant.options };
+
+    let facts = subject.facts(Kernel::ENTRY, &layout, &placement);
+    let (mut assembly, mut remarks, tile_bytes) =
+        Widener::new(&unit, &facts, layout, &spread[Kernel::ENTRY]).write_entry();
+    for id in kernel.functions.ids().skip(1) {
+        let row = Layout { rows: 1, ..layout };
+        let facts = subject.facts(id, &row, &placement);
+        let (text, more) = Widener::new(&unit, &facts, row, &spread[id]).write_function(id);
+        assembly += &text;
+        remarks.extend(more);
+    }
+    assembly.extend(constant_tables(&kernel));
+    assembly += asm::Asm::METADATA;
+
+    let operations =
+        || kernel.functions.values().flat_map(|function| function.placed().map(|value| function.op(value)));
+    let (private_fixed, private_per_tile) = if group.is_some() { (0, tile_bytes) } else { (tile_bytes, 0) };
+    let plan = Plan {
+        tile: layout.tile(),
+        linear: layout.linear,
+        groups: layout.groups,
+        small_ids,
+        local_bytes: placement.local_bytes,
+        private_fixed,
+        private_per_tile,
+        has_loops: orders.values().any(|order| !order.loops.is_empty()),
+        may_wait: operations().any(|op| op.access().is_some_and(|(_, access)| access.is_shared())),
+        instructions: operations().count() as u32,
+        remarks: remarks.into_iter().collect(),
+    };
+    Emitted { assembly, plan }
+}
+
+/// Brings a function into the form that the analyses expect.
+fn normalize(function: &mut Function) -> BlockOrder {
+    passes::remove_dead_code(function);
+    passes::widen_indices(function);
+    passes::split_at_barriers(function);
+    let order = BlockOrder::new(function);
+    passes::keep_loop_values(function, &order);
+    order
+}
+
+fn constant_tables(kernel: &Kernel) -> impl Iterator<Item = String> {
+    kernel.variables.iter().filter_map(|(id, variable)| {
+        let Storage::Constant { bytes } = &variable.storage else { return None };
+        let text: String = bytes.iter().map(|byte| format!("\\{byte:02x}")).collect();
+        Some(format!("@{id} = private constant [{} x i8] c\"{text}\", align {}\n", bytes.len(), variable.align.max(1)))
+    })
 }

@@ -122,20 +122,27 @@ impl Rules<'_> {
             Op::Binary(BinaryOp::Sub, a, b) => sum(a, b, -1)?,
             Op::Offset { base, index, scale } => sum(base, index, scale)?,
             Op::Binary(BinaryOp::Mul, a, b) => scaled(a, constant(b)?)?,
-            Op::Binary(BinaryOp::Shl, a, b) => {
-                scaled(a, 1 << constant(b).filter(|&shift| (0..i64::from(instruction.ty.bits()).min(63)).contains(&shift))?)?
-            }
+            Op::Binary(BinaryOp::Shl, a, b) => scaled(
+                a,
+                1 << constant(b).filter(|&shift| (0..i64::from(instruction.ty.bits()).min(63)).contains(&shift))?,
+            )?,
             Op::Cast(CastOp::Bits, a) => self.linear(a)?,
             Op::Cast(CastOp::Truncate, a) if self.is_small_id(a) && instruction.ty == Type::I32 => {
                 return Some(self.linear(a)?.restricted(true, true));
             }
             Op::Cast(CastOp::Truncate, a) => self.linear(a)?,
-            Op::Cast(CastOp::SignExtend, a) => return Some(self.linear(a).filter(|a| a.signed)?.restricted(true, false)),
+            Op::Cast(CastOp::SignExtend, a) => {
+                return Some(self.linear(a).filter(|a| a.signed)?.restricted(true, false));
+            }
             Op::Cast(CastOp::ZeroExtend, a) => {
                 return Some(Linear { signed: true, rule: Rule::Bases, ..self.linear(a).filter(|a| a.unsigned)? });
             }
             Op::Select(condition, a, b) if self.is_uniform(condition) => {
-                return if let Lanes::Linear(both) = join((self.lanes)(a), (self.lanes)(b)) { Some(both) } else { None };
+                return if let Lanes::Linear(both) = join((self.lanes)(a), (self.lanes)(b)) {
+                    Some(both)
+                } else {
+                    None
+                };
             }
             _ => return None,
         };

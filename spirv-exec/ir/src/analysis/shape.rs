@@ -123,7 +123,9 @@ impl Shapes {
             Op::Load { .. } | Op::Store { .. } | Op::Part(..) => Some(plain),
             Op::Keep(kept) => (!self.keeps_departed(value)).then(|| self.values[kept]),
             Op::Ballot(_) | Op::Combine(crate::Combine::Reduce, ..) => tile.lockstep.then_some(Shape::UNIFORM),
-            Op::Shuffle { lane, .. } => (tile.lockstep && self.values[lane] == Shape::UNIFORM).then_some(Shape::UNIFORM),
+            Op::Shuffle { lane, .. } => {
+                (tile.lockstep && self.values[lane] == Shape::UNIFORM).then_some(Shape::UNIFORM)
+            }
             _ if op.is_arithmetic() && uniform => Some(plain),
             _ if op.is_arithmetic() => {
                 let linear = linear::derive(function, value, &|operand| self.values[operand].lanes, tile);

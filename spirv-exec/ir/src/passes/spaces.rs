@@ -15,7 +15,9 @@ pub fn infer_spaces(kernel: &mut Kernel) {
                 Storage::Program { .. } => Space::Global,
                 Storage::Constant { .. } => Space::Constant,
             }),
-            Origin::Parameter(index) => Some(spaces[index as usize]).filter(|s| !matches!(s, Space::Generic | Space::Private)),
+            Origin::Parameter(index) => {
+                Some(spaces[index as usize]).filter(|s| !matches!(s, Space::Generic | Space::Private))
+            }
             Origin::Unknown => None,
         };
         for value in function.placed().collect::<Vec<_>>() {

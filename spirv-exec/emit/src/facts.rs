@@ -1,0 +1,94 @@
+//! Everything that the analyses say about one function under one layout.
+
+use crate::layout::Layout;
+use crate::storage::Placement;
+use softwarp_ir::analysis::{BlockOrder, Lanes, Liveness, Shape, Shapes, Tile};
+use softwarp_ir::{Arena, CastOp, Function, FunctionId, Kernel, Op, Query, Storage, Type, Value};
+
+/// The most instructions that are computed again after a barrier to save storing a value.
+const RECOMPUTE_LIMIT: u32 = 10;
+
+pub struct Facts<'a> {
+    pub function: &'a Function,
+    pub order: &'a BlockOrder,
+    pub shapes: Shapes,
+    /// The shapes across the whole work-group, if there are barriers.
+    pub group: Option<&'a Shapes>,
+    /// Values that are computed where they are used, in the form that is needed there.
+    pub floating: Arena<Value, bool>,
+    pub liveness: Liveness,
+    /// Whether anything uses a value.
+    pub used: Arena<Value, bool>,
+}
+
+/// A kernel that is ready for the analyses, with those that hold for any layout.
+pub struct Subject<'a> {
+    pub kernel: &'a Kernel,
+    pub orders: &'a Arena<FunctionId, BlockOrder>,
+    pub group: Option<&'a Shapes>,
+    pub small_ids: bool,
+}
+
+impl<'a> Subject<'a> {
+    pub fn facts(&self, id: FunctionId, layout: &Layout, placement: &Placement) -> Facts<'a> {
+        let (function, order) = (&self.kernel.functions[id], &self.orders[id]);
+        let has_rows = layout.rows > 1;
+        let leaf = |op: &Op| match *op {
+            Op::Query(query, dimension) => layout.query_shape(query, dimension.into()),
+            Op::Variable(variable) => placement.variable_shape(self.kernel, variable, has_rows),
+            _ if id == Kernel::ENTRY => Shape::UNIFORM,
+            _ => Shape { lanes: Lanes::Varying, rows: false },
+        };
+        let tile = Tile { lanes: layout.lanes, has_rows, lockstep: true, small_ids: self.small_ids, leaf: &leaf };
+        let shapes = Shapes::new(function, order, &tile);
+        let group = self.group.filter(|_| id == Kernel::ENTRY);
+        let floating = choose_floating(function, order, &shapes, group);
+        let mut used = function.values.table(false);
+        function.for_each_use(|value, _| used[value] = true);
+        Facts { function, order, shapes, group, used, liveness: Liveness::new(function, &floating), floating }
+    }
+}
+
+/// Which values are the same for a whole work-group; `None` if the kernel has no barrier.
+pub fn group_shapes(kernel: &Kernel, order: &BlockOrder) -> Option<Shapes> {
+    use Query::*;
+    let function = kernel.entry();
+    let leaf = |op: &Op| {
+        let varies = match *op {
+            Op::Query(query, _) => matches!(query, GlobalId | LocalId | LocalLinearId | SubGroupId | SubGroupLocalId),
+            Op::Variable(variable) => kernel.variables[variable].storage == Storage::Private,
+            _ => false,
+        };
+        Shape { lanes: if varies { Lanes::Varying } else { Lanes::Uniform }, rows: false }
+    };
+    let tile = Tile { lanes: 2, has_rows: false, lockstep: false, small_ids: false, leaf: &leaf };
+    let has_barrier = function.placed().any(|value| matches!(function.op(value), Op::Barrier(_)));
+    has_barrier.then(|| Shapes::new(function, order, &tile))
+}
+
+/// Floating lets an access see how its address was made, keeps vector forms that only a slow path needs off the fast
+/// one, and carries cheap values across barriers without memory.
+fn choose_floating(f: &Function, order: &BlockOrder, shapes: &Shapes, group: Option<&Shapes>) -> Arena<Value, bool> {
+    let mut floating = f.values.table(false);
+    // The instructions needed to compute a value from leaves and from what the whole group shares.
+    let mut effort: Arena<Value, u32> = f.values.values().map(|i| if i.op.is_leaf() { 0 } else { u32::MAX }).collect();
+    for value in order.blocks().flat_map(|block| &f.blocks[block].body).copied() {
+        let op = f.op(value);
+        if group.is_some_and(|group| group.values[value] == Shape::UNIFORM) {
+            effort[value] = 0;
+        } else if op.is_arithmetic() {
+            effort[value] = op.operands().iter().fold(1, |sum, &operand| effort[operand].saturating_add(sum));
+            let is_address_part = match op {
+                Op::Cast(CastOp::SignExtend | CastOp::ZeroExtend, _) => f.ty(value) == Type::I64,
+                _ => matches!(op, Op::Offset { .. }),
+            };
+            floating[value] = (group.is_some() && effort[value] <= RECOMPUTE_LIMIT)
+                || match shapes.values[value].lanes {
+                    Lanes::Uniform => false,
+                    Lanes::Linear(linear) => !linear.certain || is_address_part,
+                    Lanes::Varying => is_address_part,
+                };
+        }
+    }
+    floating
+}

@@ -1,0 +1,72 @@
+//! Which work-items share a tile, and so how the ids differ within it.
+
+use softwarp_abi::variant::Groups;
+use softwarp_ir::Query;
+use softwarp_ir::analysis::{Lanes, Linear, Shape};
+
+/// A tile is `rows` vectors of `lanes` work-items that go through the code together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub lanes: u32,
+    pub rows: u32,
+    pub lane_dimension: usize,
+    pub row_dimension: usize,
+    /// Lanes follow the linear local id, and there is one row.
+    pub linear: bool,
+    pub groups: Groups,
+}
+
+impl Layout {
+    pub fn row_of(lanes: u32, groups: Groups) -> Self {
+        Self { lanes, rows: 1, lane_dimension: 0, row_dimension: 1, linear: false, groups }
+    }
+
+    pub fn width(&self) -> u32 {
+        self.lanes * self.rows
+    }
+
+    pub fn tile(&self) -> [u32; 3] {
+        let mut tile = [1; 3];
+        tile[self.row_dimension] = self.rows;
+        tile[self.lane_dimension] = self.lanes;
+        tile
+    }
+
+    pub fn exact_size(&self) -> Option<[u32; 3]> {
+        if let Groups::Exactly(size) = self.groups { Some(size) } else { None }
+    }
+
+    /// Whether no tile reaches past its group in this dimension.
+    pub fn is_whole(&self, dimension: usize) -> bool {
+        let step = self.tile()[dimension];
+        match self.groups {
+            Groups::Exactly(size) if self.linear => size.iter().product::<u32>() % step == 0,
+            Groups::Exactly(size) => size[dimension] % step == 0,
+            Groups::Unobserved { whole_tiles } => whole_tiles || step == 1,
+            Groups::Any => step == 1,
+        }
+    }
+
+    pub fn query_shape(&self, query: Query, dimension: usize) -> Shape {
+        let along_lanes =
+            |stride: u32| Shape { lanes: Lanes::Linear(Linear::exact(stride.into())), rows: self.rows > 1 };
+        match query {
+            Query::GlobalId | Query::LocalId if self.linear => {
+                // Groups of any size are mostly wider than a tile; a known size comes here only if it is not.
+                let guess = Lanes::Linear(Linear::guess((dimension == 0).into()));
+                Shape { lanes: if self.exact_size().is_some() { Lanes::Varying } else { guess }, rows: false }
+            }
+            Query::GlobalId | Query::LocalId if dimension == self.lane_dimension => {
+                Shape { rows: false, ..along_lanes(1) }
+            }
+            Query::GlobalId | Query::LocalId => {
+                Shape { lanes: Lanes::Uniform, rows: dimension == self.row_dimension && self.rows > 1 }
+            }
+            Query::LocalLinearId => {
+                along_lanes(self.exact_size().map_or(1, |size| size[..self.lane_dimension].iter().product()))
+            }
+            Query::SubGroupLocalId => along_lanes(1),
+            _ => Shape::UNIFORM,
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! How the lanes of a row address memory.
+
+use super::lanes::ByLane;
+use super::mask::Active;
+use crate::asm::{Ty, Val, ins};
+use crate::widener::Widener;
+use softwarp_ir::analysis::Lanes;
+use softwarp_ir::{Access, CastOp, Op, Space, Type, Value};
+
+/// One row of a load, a store or an atomic operation.
+#[derive(Clone, Copy)]
+pub struct Reference {
+    pub address: Value,
+    pub row: u32,
+    /// Added to the address.
+    pub bytes: i64,
+    pub element: Ty,
+    /// Adjacent elements for each lane.
+    pub count: u32,
+    pub access: Access,
+    pub active: Active,
+}
+
+impl Reference {
+    /// Whether the memory belongs to this thread and has margins, so that inactive lanes may be read and rewritten.
+    pub fn is_own(&self) -> bool {
+        matches!(self.access.space, Space::Local | Space::Private)
+    }
+
+    /// Whether another thread may be watching, so that each element needs an access of its own.
+    pub fn is_watched(&self) -> bool {
+        self.access.is_shared() && !self.is_own()
+    }
+
+    pub fn align(&self) -> u32 {
+        self.access.align.min(self.element.element.bytes())
+    }
+
+    /// The same for one of the elements, which are `step` bytes apart.
+    pub fn element(&self, index: u32, step: u64) -> Self {
+        Self { bytes: self.bytes + (u64::from(index) * step) as i64, count: 1, ..*self }
+    }
+}
+
+/// Whether lanes that are `stride` bytes apart, each with `count` elements, are best read as one wide vector.
+pub fn is_dense(stride: i64, element_bytes: u32, count: u32) -> bool {
+    let (size, count) = (i64::from(element_bytes), i64::from(count));
+    stride % size == 0
+        && stride <= 128
+        && ((stride == -size && count == 1) || (1..=count.max(4)).contains(&(stride / size)))
+}
+
+/// The addresses `base + index * scale`, where `index` is a signed vector.
+#[derive(Clone, Copy)]
+pub struct Scattered {
+    pub base: Val,
+    pub index: Val,
+    pub scale: i64,
+}
+
+/// Addresses that are ready to be taken one at a time.
+#[derive(Clone, Copy)]
+pub struct Addresses {
+    base: Val,
+    /// Without one, the index is the lane.
+    index: Option<ByLane>,
+    scale: i64,
+}
+
+impl Widener<'_> {
+    /// The address of lane 0 of a uniform or linear reference.
+    pub fn first_address(&mut self, reference: &Reference) -> Val {
+        let base = self.base(reference.address, reference.row, true);
+        self.asm.add_constant(base, reference.bytes)
+    }
+
+    /// The same as a pointer, which is harmless if the row is idle.
+    pub fn safe_pointer(&mut self, reference: &Reference, bytes: i64) -> Val {
+        let first = self.first_address(reference);
+        let address = self.asm.add_constant(first, bytes);
+        let address = self.asm.select(reference.active.any, address, self.frame.harmless);
+        self.asm.pointer(address)
+    }
+
+    /// Splits the address into what the lanes share and the narrowest index that tells them apart.
+    pub fn scattered(&mut self, reference: &Reference) -> Scattered {
+        let (row, function) = (reference.row, self.facts.function);
+        let mut base = Ty::I64.constant(reference.bytes);
+        let (mut stride, mut varying) = (0_i64, Vec::new());
+        let mut terms = vec![(reference.address, 1_i64)];
+        while let Some((term, scale)) = terms.pop() {
+            match (self.shape(term).lanes, function.op(term)) {
+                (Lanes::Linear(linear), _) if linear.certain => {
+                    stride = stride.wrapping_add(linear.stride.wrapping_mul(scale))
+                }
+                (Lanes::Uniform, _) => {}
+                (_, &Op::Offset { base, index, scale: inner }) if self.facts.floating[term] => {
+                    terms.extend([(base, scale), (index, inner.wrapping_mul(scale))]);
+                    continue;
+                }
+                _ => {
+                    varying.push((term, scale));
+                    continue;
+                }
+            }
+            let shared = self.base(term, row, true);
+            let shared = self.asm.scale(shared, scale);
+            base = self.asm.add(base, shared);
+        }
+        if let ([(term, scale)], 0) = (varying.as_slice(), stride)
+            && let Some((index, bias)) = self.narrow_index(*term, row)
+        {
+            return Scattered { base: self.asm.add_constant(base, bias.wrapping_mul(*scale)), index, scale: *scale };
+        }
+        // Offsets from a local or private variable are small, so they can be summed in 32 bits.
+        let is_small = reference.is_own()
+            && self.unit.placement.row_bytes < 1 << 30
+            && varying.iter().all(|&(term, _)| function.ty(term) != Type::Ptr)
+            && self.starts_at_a_leaf(reference.address);
+        let fits = varying.is_empty() && stride.unsigned_abs() < 1 << 24;
+        let ty = self.vector_ty(if is_small || fits { Type::I32 } else { Type::I64 });
+        let mut index = if stride == 0 { ty.constant(0) } else { ty.ramp(stride) };
+        for (term, scale) in varying {
+            let vector = self.vector(term, row);
+            let vector = self.asm.resize(vector, ty.element, true);
+            let offsets = self.asm.scale(vector, scale);
+            index = self.asm.add(index, offsets);
+        }
+        Scattered { base, index, scale: 1 }
+    }
+
+    fn starts_at_a_leaf(&self, mut address: Value) -> bool {
+        while let Op::Offset { base, .. } = *self.facts.function.op(address) {
+            address = base;
+        }
+        self.facts.function.op(address).is_leaf()
+    }
+
+    /// A vector of signed `I32` and a number, whose sum is `term`.
+    fn narrow_index(&mut self, term: Value, row: u32) -> Option<(Val, i64)> {
+        let function = self.facts.function;
+        let Op::Cast(cast @ (CastOp::SignExtend | CastOp::ZeroExtend), input) = *function.op(term) else { return None };
+        if !self.facts.floating[term] || function.ty(input) == Type::Bool {
+            return None;
+        }
+        let vector = self.vector(input, row);
+        Some(match (cast, vector.ty.element) {
+            (CastOp::ZeroExtend, Type::I32) => (self.asm.binary("xor", vector, vector.ty.constant(1 << 31)), 1 << 31),
+            _ => (self.asm.resize(vector, Type::I32, cast == CastOp::SignExtend), 0),
+        })
+    }
+
+    /// A vector of pointers, in the form that becomes one gather or scatter.
+    pub fn pointers(&mut self, Scattered { base, index, scale }: Scattered) -> Val {
+        let base = self.asm.pointer(base);
+        let (index, scale) = match scale {
+            1.. => (index, scale),
+            _ => {
+                let wide = self.asm.resize(index, Type::I64, true);
+                (self.asm.scale(wide, scale), 1)
+            }
+        };
+        ins!(self.asm, index.ty.of(Type::Ptr), "getelementptr [{scale} x i8], {base}, {index}")
+    }
+
+    pub fn addresses(&mut self, reference: &Reference) -> Addresses {
+        let scale = match self.shape(reference.address).lanes {
+            Lanes::Uniform => 0,
+            Lanes::Linear(linear) if linear.certain => linear.stride,
+            _ => {
+                let Scattered { base, index, scale } = self.scattered(reference);
+                return Addresses { base, index: Some(self.spill(index)), scale };
+            }
+        };
+        Addresses { base: self.first_address(reference), index: None, scale }
+    }
+
+    pub fn lane_pointer(&mut self, addresses: Addresses, lane: Val) -> Val {
+        let index = addresses.index.map_or(lane, |indices| self.pick(indices, lane));
+        let index = self.asm.resize(index, Type::I64, true);
+        let offset = self.asm.scale(index, addresses.scale);
+        let address = self.asm.add(addresses.base, offset);
+        self.asm.pointer(address)
+    }
+
+    /// The distance between the adjacent elements of one lane.
+    pub fn element_step(&self, reference: &Reference) -> u64 {
+        reference.element.bytes() * if self.spread[reference.address] { self.layout.lanes.into() } else { 1 }
+    }
+}

@@ -1,0 +1,79 @@
+//! Functions that were not inlined, and calls to the host. A function takes one row, with its mask, and every
+//! argument and result is a vector.
+
+use crate::asm::{List, Ty, Val, ins, put};
+use crate::widener::{Carried, Widener};
+use softwarp_abi::launch::{Service, Worker};
+use softwarp_abi::variant::Remark;
+use softwarp_ir::analysis::Schedule;
+use softwarp_ir::{Function, FunctionId, Type, Value};
+use std::collections::BTreeSet;
+use std::mem::offset_of;
+
+impl Widener<'_> {
+    fn result_types(&self, function: &Function) -> Vec<Ty> {
+        function.results.iter().map(|&ty| self.vector_ty(ty)).collect()
+    }
+
+    pub fn write_function(mut self, id: FunctionId) -> (String, BTreeSet<Remark>) {
+        let (facts, function) = (self.facts, self.facts.function);
+        self.frame.private = self.asm.register(Ty::I64);
+        let mask = self.asm.register(self.vector_ty(Type::Bool));
+        for parameter in &function.parameters {
+            let register = self.asm.register(self.vector_ty(parameter.ty));
+            self.parameters.push(register);
+        }
+        let schedule = Schedule::new(function, facts.order, &facts.shapes.divergent, Function::START, |_| false);
+        self.run(&schedule, Function::START, &[mask], |_| {}, &mut |_, _, _| {});
+
+        let results = self.result_types(function);
+        let results_ty = format!("{{{}}}", List(&results));
+        let mut tuple = Ty::BOOL.undefined();
+        for index in 0..results.len() {
+            let cell = self.cell(Carried::Result(index));
+            let result = self.asm.get(cell);
+            tuple = ins!(self.asm, Ty::BOOL, "insertvalue {results_ty} {tuple:#}, {result}, {index}");
+        }
+        put!(self.asm, "ret {results_ty} {tuple:#}");
+        self.asm.start(self.cancelled.0);
+        put!(self.asm, "ret {results_ty} zeroinitializer");
+        let fixed = [self.frame.launch, self.frame.worker, self.frame.private, mask];
+        let parameters = [&fixed[..], &self.parameters].concat();
+        self.finish(format_args!("internal fastcc {results_ty} @{id}({}) noinline", List(&parameters)))
+    }
+
+    pub fn call(&mut self, call: Value, callee: FunctionId, arguments: &[Value]) {
+        let types = self.result_types(&self.unit.kernel.functions[callee]);
+        let results_ty = format!("{{{}}}", List(&types));
+        for row in 0..self.layout.rows {
+            let active = self.active(true, row);
+            let run = |this: &mut Self| {
+                let mut list = vec![this.frame.launch, this.frame.worker, this.row_private(row), active.mask];
+                list.extend(arguments.iter().map(|&argument| this.vector(argument, row)));
+                let tuple = ins!(this.asm, Ty::BOOL, "call fastcc {results_ty} @{callee}({})", List(&list));
+                (0..types.len()).map(|i| ins!(this.asm, types[i], "extractvalue {results_ty} {tuple:#}, {i}")).collect()
+            };
+            let results = self.mostly(active.any, run, |_| types.iter().map(|ty| ty.constant(0)).collect());
+            self.parts.insert((call, row), results);
+        }
+        self.poll();
+    }
+
+    /// Gives the results of all rows.
+    pub fn host(&mut self, service: Service, operands: &[Value]) -> Val {
+        let ty = Ty::I64.times(self.layout.width());
+        let words = self.scratch(ty.bytes() * operands.len().max(1) as u64);
+        for (index, &operand) in (0..).zip(operands) {
+            let whole = self.whole(operand);
+            let whole = if self.facts.function.ty(operand) == Type::Bool { self.truths(whole) } else { whole };
+            let (wide, pointer) =
+                (self.asm.resize(whole, Type::I64, false), self.asm.pointer_plus(words, index * ty.bytes()));
+            self.asm.store(wide, pointer, 8);
+        }
+        let mask = self.whole_mask();
+        let (active, worker) = (self.bits(mask), self.frame.worker);
+        let serve = self.asm.field(Ty::PTR, worker, offset_of!(Worker, serve));
+        put!(self.asm, "call void {serve:#}({worker}, i32 {}, {active}, i32 {}, {words})", service as u32, ty.lanes);
+        self.asm.load(ty, words, 8)
+    }
+}

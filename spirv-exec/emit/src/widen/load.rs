@@ -1,0 +1,157 @@
+//! Loads: one scalar, one wide vector and shuffles, a gather, or lane by lane.
+
+use super::address::{Reference, is_dense};
+use super::atomic::ordering;
+use crate::asm::{Ty, Val, ins};
+use crate::widener::Widener;
+use softwarp_abi::variant::RemarkKind;
+use softwarp_ir::analysis::Lanes;
+use softwarp_ir::{Access, Order, Value};
+
+impl Widener<'_> {
+    pub fn load(&mut self, value: Value, address: Value, count: u32, access: Access) {
+        for row in self.rows_of(value) {
+            let active = self.active(self.shape(value).rows, row);
+            let reference = Reference { address, row, bytes: 0, element: self.scalar_ty(value), count, access, active };
+            let elements = match self.element_step(&reference) {
+                step if step == reference.element.bytes() => self.load_row(&reference),
+                step => (0..count).flat_map(|index| self.load_row(&reference.element(index, step))).collect(),
+            };
+            if count == 1 {
+                self.define_row(value, row, elements[0]);
+            }
+            self.parts.insert((value, row), elements);
+        }
+    }
+
+    fn load_row(&mut self, reference: &Reference) -> Vec<Val> {
+        let size = reference.element.element.bytes();
+        let general = |this: &mut Self| this.load_scattered(reference);
+        let linear = match self.shape(reference.address).lanes {
+            Lanes::Uniform => return self.load_scalars(reference),
+            Lanes::Linear(linear) if !reference.is_watched() => linear,
+            _ => return general(self),
+        };
+        if linear.stride == 0 {
+            let check = self.check(reference.address, reference.row);
+            let broadcast =
+                |this: &mut Self| this.load_scalars(reference).into_iter().map(|s| this.broadcast(s)).collect();
+            return self.mostly(check, broadcast, general);
+        }
+        if !is_dense(linear.stride, size, reference.count) {
+            return general(self);
+        }
+        let step = linear.stride / i64::from(size);
+        let mut fits = self.check(reference.address, reference.row);
+        let can_mask = step == 1 && reference.count == 1 && size >= self.unit.target.masked_bytes;
+        if !can_mask && !reference.is_own() {
+            let all = self.all(reference.active.mask);
+            fits = self.asm.and(fits, all);
+        }
+        self.mostly(fits, |this| this.load_dense(reference, step, can_mask), general)
+    }
+
+    fn load_scalars(&mut self, reference: &Reference) -> Vec<Val> {
+        let pointer = self.safe_pointer(reference, 0);
+        (0..reference.count).map(|index| self.load_element(reference, pointer, index)).collect()
+    }
+
+    fn load_element(&mut self, reference: &Reference, pointer: Val, index: u32) -> Val {
+        let (ty, align) = (reference.element, reference.align());
+        let pointer = self.asm.pointer_plus(pointer, u64::from(index) * ty.bytes());
+        match reference.access.order {
+            _ if !reference.is_watched() => self.asm.load(ty, pointer, align),
+            Some(order) => {
+                let order = ordering(if order == Order::Release { Order::Relaxed } else { order }, "acquire");
+                ins!(self.asm, ty, "load atomic volatile {ty}, {pointer} {order}, align {}", ty.bytes())
+            }
+            None => ins!(self.asm, ty, "load volatile {ty}, {pointer}, align {align}"),
+        }
+    }
+
+    /// Lanes are `step` elements apart.
+    fn load_dense(&mut self, reference: &Reference, step: i64, can_mask: bool) -> Vec<Val> {
+        let (lanes, count, align) = (self.layout.lanes, reference.count, reference.align());
+        let ty = reference.element.times((lanes - 1) * step.unsigned_abs() as u32 + count);
+        let lowest = step.min(0) * i64::from(lanes - 1);
+        let bytes = lowest * reference.element.bytes() as i64;
+        let wide = if reference.is_own() {
+            let pointer = self.safe_pointer(reference, bytes);
+            self.asm.load(ty.times(ty.lanes.next_multiple_of(lanes)), pointer, align)
+        } else {
+            let first = self.first_address(reference);
+            let start = self.asm.add_constant(first, bytes);
+            let pointer = self.asm.pointer(start);
+            if can_mask && !reference.active.mask.is_ones() {
+                let (truths, zeros) = (self.truths(reference.active.mask), ty.constant(0));
+                ins!(self.asm, ty, "call {ty} @llvm.masked.load(ptr align {align} {pointer:#}, {truths}, {zeros})")
+            } else {
+                self.asm.load(ty, pointer, align)
+            }
+        };
+        if step == 1 && count == 1 {
+            return vec![wide];
+        }
+        let picks = |index: u32| (0..lanes).map(move |lane| (i64::from(lane) * step - lowest) as u32 + index);
+        (0..count).map(|index| self.asm.permute(wide, picks(index))).collect()
+    }
+
+    fn load_scattered(&mut self, reference: &Reference) -> Vec<Val> {
+        let (ty, mask) = (reference.element.times(self.layout.lanes), reference.active.mask);
+        self.remark(if reference.is_watched() { RemarkKind::Scalar } else { RemarkKind::Gather });
+        let can_gather = self.unit.target.gathers && ty.element.bytes() >= 4 && ty.lanes >= 4;
+        let is_strided = matches!(self.shape(reference.address).lanes, Lanes::Linear(linear) if linear.certain);
+        let looped = |this: &mut Self| this.load_in_a_loop(reference);
+        if reference.is_watched() || (self.cold && !(can_gather && reference.count == 1)) {
+            looped(self)
+        } else if can_gather && reference.count == 1 && !(is_strided && mask.is_ones()) {
+            let scattered = self.scattered(reference);
+            let (pointers, truths, zeros) = (self.pointers(scattered), self.truths(mask), ty.constant(0));
+            let (list, align) = (pointers.ty, reference.align());
+            vec![ins!(
+                self.asm,
+                ty,
+                "call {ty} @llvm.masked.gather({list} align {align} {pointers:#}, {truths}, {zeros})"
+            )]
+        } else {
+            let all = self.all(mask);
+            self.mostly(all, |this| this.load_each_lane(reference), looped)
+        }
+    }
+
+    /// With all lanes active: each lane's elements in one load, then a transposition.
+    fn load_each_lane(&mut self, reference: &Reference) -> Vec<Val> {
+        let (lanes, count, align) = (self.layout.lanes, reference.count, reference.align());
+        let addresses = self.addresses(reference);
+        let lane_numbers = (0..lanes).map(|lane| Ty::I64.constant(lane.into()));
+        if count == 1 {
+            return vec![lane_numbers.fold(reference.element.times(lanes).undefined(), |vector, lane| {
+                let pointer = self.lane_pointer(addresses, lane);
+                let element = self.asm.load(reference.element, pointer, align);
+                self.asm.insert(vector, element, lane)
+            })];
+        }
+        let pieces: Vec<_> = lane_numbers
+            .map(|lane| {
+                let pointer = self.lane_pointer(addresses, lane);
+                self.asm.load(reference.element.times(count), pointer, align)
+            })
+            .collect();
+        let wide = self.asm.concatenate(&pieces);
+        (0..count).map(|index| self.asm.permute(wide, (0..lanes).map(|lane| lane * count + index))).collect()
+    }
+
+    fn load_in_a_loop(&mut self, reference: &Reference) -> Vec<Val> {
+        let addresses = self.addresses(reference);
+        let ty = reference.element.times(self.layout.lanes);
+        let arrays: Vec<_> = (0..reference.count).map(|_| self.lane_array(ty)).collect();
+        self.each_lane(reference.active.mask, |this, lane| {
+            let pointer = this.lane_pointer(addresses, lane);
+            for (index, &array) in (0..).zip(&arrays) {
+                let element = this.load_element(reference, pointer, index);
+                this.put(array, lane, element);
+            }
+        });
+        arrays.into_iter().map(|array| self.reload(array)).collect()
+    }
+}

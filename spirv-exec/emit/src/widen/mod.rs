@@ -1,0 +1,20 @@
+//! Writes vector code for a function. One work-item is one lane; inactive lanes compute garbage and touch no memory
+//! that anyone else can see. After Karrenberg and Hack, "Whole-Function Vectorization" (2011).
+
+mod address;
+mod arithmetic;
+mod atomic;
+mod call;
+mod entry;
+mod flow;
+mod lanes;
+mod leaves;
+mod linear;
+mod load;
+mod mask;
+mod region;
+mod store;
+mod sub_group;
+mod values;
+
+pub use address::is_dense;

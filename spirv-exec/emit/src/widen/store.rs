@@ -1,0 +1,169 @@
+//! Stores: one scalar, one wide vector, a scatter, or lane by lane. Where lanes collide, the last one wins.
+
+use super::address::Reference;
+use super::atomic::ordering;
+use super::lanes::ByLane;
+use crate::asm::{Ty, Val, ins, put};
+use crate::widener::Widener;
+use softwarp_abi::variant::RemarkKind;
+use softwarp_ir::analysis::Lanes;
+use softwarp_ir::{Access, Order, Value};
+
+impl Widener<'_> {
+    pub fn store(&mut self, store: Value, address: Value, values: &[Value], access: Access) {
+        let (element, count) = (self.scalar_ty(values[0]), values.len() as u32);
+        for row in self.rows_of(store) {
+            let active = self.active(self.shape(store).rows, row);
+            let reference = Reference { address, row, bytes: 0, element, count, access, active };
+            match self.element_step(&reference) {
+                step if step == element.bytes() => self.store_row(&reference, values),
+                step => (0..).zip(values).for_each(|(i, &value)| self.store_row(&reference.element(i, step), &[value])),
+            }
+        }
+    }
+
+    fn store_row(&mut self, reference: &Reference, values: &[Value]) {
+        let size = reference.element.bytes() as i64;
+        let general = |this: &mut Self| {
+            this.store_scattered(reference, values);
+            Vec::new()
+        };
+        match self.shape(reference.address).lanes {
+            Lanes::Uniform => self.when(reference.active.any, |this| this.store_last_lane(reference, values)),
+            Lanes::Linear(linear)
+                if !reference.is_watched()
+                    && linear.stride <= 128
+                    && (linear.stride == size * values.len() as i64
+                        || (linear.stride == -size && values.len() == 1)) =>
+            {
+                let check = self.check(reference.address, reference.row);
+                self.mostly(check, |this| this.store_dense(reference, values, linear.stride < 0), general);
+            }
+            _ => drop(general(self)),
+        }
+    }
+
+    fn store_last_lane(&mut self, reference: &Reference, values: &[Value]) {
+        let first = self.first_address(reference);
+        let pointer = self.asm.pointer(first);
+        for (index, &value) in (0..).zip(values) {
+            let mut element = self.narrowest(value, reference.row);
+            if element.ty.lanes > 0 {
+                let bits = self.bits(reference.active.mask);
+                let above = self.asm.intrinsic("ctlz", Ty::I64, &[bits, Val::TRUE]);
+                let lane = self.asm.binary("xor", above, Ty::I64.constant(63));
+                element = self.asm.extract(element, lane);
+            }
+            self.store_element(reference, pointer, index, element);
+        }
+    }
+
+    fn store_element(&mut self, reference: &Reference, pointer: Val, index: u32, element: Val) {
+        let pointer = self.asm.pointer_plus(pointer, u64::from(index) * element.ty.bytes());
+        match reference.access.order {
+            _ if !reference.is_watched() => self.asm.store(element, pointer, reference.align()),
+            Some(order) => {
+                let order = ordering(if order == Order::Acquire { Order::Relaxed } else { order }, "release");
+                put!(self.asm, "store atomic volatile {element}, {pointer} {order}, align {}", element.ty.bytes());
+            }
+            None => put!(self.asm, "store volatile {element}, {pointer}, align {}", reference.align()),
+        }
+    }
+
+    /// The values in the order of memory: each lane's elements together.
+    fn interleave(&mut self, values: &[Value], row: u32) -> Val {
+        let (lanes, count) = (self.layout.lanes, values.len() as u32);
+        let vectors: Vec<_> = values.iter().map(|&value| self.vector(value, row)).collect();
+        let joined = self.asm.concatenate(&vectors);
+        if count == 1 {
+            joined
+        } else {
+            self.asm.permute(joined, (0..lanes * count).map(|i| i % count * lanes + i / count))
+        }
+    }
+
+    fn store_dense(&mut self, reference: &Reference, values: &[Value], reversed: bool) -> Vec<Val> {
+        let (lanes, count, align) = (self.layout.lanes, reference.count, reference.align());
+        let (mut wide, mask) = (self.interleave(values, reference.row), reference.active.mask);
+        let mut bytes = 0;
+        if reversed {
+            wide = self.asm.permute(wide, (0..lanes).rev());
+            bytes = -i64::from(lanes - 1) * reference.element.bytes() as i64;
+        }
+        let wide_truths = |this: &mut Self| {
+            let spread = match (reversed, count) {
+                (false, 1) => mask,
+                (true, _) => this.asm.permute(mask, (0..lanes).rev()),
+                (false, _) => this.asm.permute(mask, (0..lanes * count).map(|i| i / count)),
+            };
+            this.truths(spread)
+        };
+        let target = self.unit.target;
+        if reference.is_own() && !mask.is_ones() && !target.has_mask_registers() {
+            let pointer = self.safe_pointer(reference, bytes);
+            let (old, truths) = (self.asm.load(wide.ty, pointer, align), wide_truths(self));
+            let merged = ins!(self.asm, wide.ty, "select {truths}, {wide}, {old}");
+            // Volatile, or LLVM makes a masked store of this, which some processors run ten times slower.
+            put!(self.asm, "store volatile {merged}, {pointer}, align {align}");
+            return Vec::new();
+        }
+        let first = self.first_address(reference);
+        let start = self.asm.add_constant(first, bytes);
+        let pointer = self.asm.pointer(start);
+        let partial = |this: &mut Self| {
+            if target.has_mask_registers() || (count == 1 && wide.ty.element.bytes() >= target.masked_bytes) {
+                let (truths, any) = (wide_truths(this), reference.active.any);
+                this.when(any, |this| {
+                    put!(this.asm, "call void @llvm.masked.store({wide}, ptr align {align} {pointer:#}, {truths})")
+                });
+            } else {
+                this.store_scattered(reference, values);
+            }
+            Vec::new()
+        };
+        if target.has_mask_registers() && !mask.is_ones() {
+            return partial(self);
+        }
+        let all = self.all(mask);
+        let whole = |this: &mut Self| {
+            this.asm.store(wide, pointer, align);
+            Vec::new()
+        };
+        self.mostly(all, whole, partial)
+    }
+
+    fn store_scattered(&mut self, reference: &Reference, values: &[Value]) {
+        let (mask, align, count) = (reference.active.mask, reference.align(), reference.count);
+        self.remark(if reference.is_watched() { RemarkKind::Scalar } else { RemarkKind::Scatter });
+        let can_scatter = self.unit.target.scatters && reference.element.bytes() >= 4 && mask.ty.lanes >= 4;
+        if can_scatter && count == 1 && !reference.is_watched() && (self.cold || !mask.is_ones()) {
+            let (vector, scattered) = (self.vector(values[0], reference.row), self.scattered(reference));
+            let (pointers, truths) = (self.pointers(scattered), self.truths(mask));
+            return put!(
+                self.asm,
+                "call void @llvm.masked.scatter({vector}, {} align {align} {pointers:#}, {truths})",
+                pointers.ty
+            );
+        }
+        let addresses = self.addresses(reference);
+        if count > 1 && !reference.is_watched() && !self.cold {
+            let wide = self.interleave(values, reference.row);
+            let ByLane::Array { pointer: staged, .. } = self.spill(wide) else { unreachable!("a vector is spilled") };
+            return self.each_lane_quickly(mask, &|this, lane| {
+                let source =
+                    ins!(this.asm, Ty::PTR, "getelementptr [{count} x {}], {staged}, {lane}", reference.element);
+                let elements = this.asm.load(reference.element.times(count), source, align);
+                let pointer = this.lane_pointer(addresses, lane);
+                this.asm.store(elements, pointer, align);
+            });
+        }
+        let arrays: Vec<_> = values.iter().map(|&value| self.spill_value(value, reference.row)).collect();
+        self.each_lane_quickly(mask, &|this, lane| {
+            let pointer = this.lane_pointer(addresses, lane);
+            for (index, &array) in (0..).zip(&arrays) {
+                let element = this.pick(array, lane);
+                this.store_element(reference, pointer, index, element);
+            }
+        });
+    }
+}
