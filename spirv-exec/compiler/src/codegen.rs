@@ -55,7 +55,7 @@ impl Generator {
             false => Vec::new(),
         };
 
-        let softwarp_emit::Emitted { assembly, mut plan } = softwarp_emit::emit(kernel, variant);
+        let softwarp_emit::Emitted { assembly, mut plan } = softwarp_emit::emit(kernel, variant, prepared.assumes_local_size);
         plan.small_ids |= prepared.assumes_small_ids;
         let machine = self.machine(variant.options.isa, prepared.is_huge);
         let module = softwarp_front::parse_assembly(context, assembly).map_err(|cause| internal(&cause))?;
