@@ -1,0 +1,87 @@
+//! Making buffers and sub-buffers.
+
+use super::memory::{check_allocation_size, check_host_pointer, inherit_flags, memory_properties, own_flags};
+use super::prelude::*;
+use crate::runtime::device::BASE_ALIGNMENT;
+use crate::runtime::memory::Storage;
+use crate::runtime::transfer::{Region, Shape, Transfer};
+
+/// The buffer behind a handle, which must belong to the context.
+pub fn get_buffer(handle: cl_mem, context: &Context) -> Result<Arc<Memory>> {
+    let memory = handle::get_in::<Memory>(handle, context)?;
+    ensure!(memory.image.is_none(), CL_INVALID_MEM_OBJECT, "the memory object is an image, not a buffer");
+    Ok(memory)
+}
+
+fn create(
+    context: Arc<Context>,
+    properties: Vec<cl_mem_properties>,
+    flags: cl_mem_flags,
+    size: usize,
+    host_ptr: *mut c_void,
+) -> Result<Arc<Memory>> {
+    let flags = own_flags(flags)?;
+    check_allocation_size(&context, size, CL_INVALID_BUFFER_SIZE)?;
+    check_host_pointer(flags, host_ptr)?;
+    let address = host_ptr.expose_provenance();
+    let storage = if flags & CL_MEM_USE_HOST_PTR == 0 {
+        Storage::Fresh
+    } else {
+        let fits = context.device.allocations.shared(&context, address, 1).is_none_or(|svm| svm.holds(address, size));
+        ensure!(fits, CL_INVALID_BUFFER_SIZE, "the buffer reaches past the end of the SVM allocation under it");
+        Storage::Host(address)
+    };
+    let mut buffer = Memory::new(context, flags, size, storage)?;
+    buffer.properties = properties;
+    let buffer = Arc::new(buffer);
+    if flags & CL_MEM_COPY_HOST_PTR != 0 {
+        // SAFETY: with this flag, `host_ptr` points at `size` bytes.
+        let source = unsafe { Region::host(host_ptr, 0, Shape::line(size)) };
+        Transfer::copy(Region::within(&buffer, 0, Shape::line(size))?, source).run(&buffer.context.device.engine);
+    }
+    Ok(buffer)
+}
+
+#[entry]
+fn clCreateBuffer(
+    context: Arc<Context>,
+    flags: cl_mem_flags,
+    size: usize,
+    host_ptr: *mut c_void,
+) -> Result<Arc<Memory>> {
+    create(context, Vec::new(), flags, size, host_ptr)
+}
+
+#[entry]
+fn clCreateBufferWithProperties(
+    context: Arc<Context>,
+    properties: In<cl_mem_properties>,
+    flags: cl_mem_flags,
+    size: usize,
+    host_ptr: *mut c_void,
+) -> Result<Arc<Memory>> {
+    create(context, memory_properties(properties)?, flags, size, host_ptr)
+}
+
+#[entry]
+fn clCreateSubBuffer(
+    buffer: Arc<Memory>,
+    flags: cl_mem_flags,
+    buffer_create_type: cl_buffer_create_type,
+    buffer_create_info: In<c_void>,
+) -> Result<Arc<Memory>> {
+    let is_whole_buffer = buffer.image.is_none() && buffer.parent().is_none();
+    ensure!(is_whole_buffer, CL_INVALID_MEM_OBJECT, "a sub-buffer cannot be made of an image or another sub-buffer");
+    let flags = inherit_flags(flags, &buffer)?;
+    let is_region = buffer_create_type == CL_BUFFER_CREATE_TYPE_REGION;
+    ensure!(is_region, CL_INVALID_VALUE, "{buffer_create_type:#x} is not CL_BUFFER_CREATE_TYPE_REGION");
+    let cl_buffer_region { origin, size } = buffer_create_info.cast().read("buffer_create_info")?;
+    buffer.check_range(origin, size)?;
+    ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
+    ensure!(
+        origin.is_multiple_of(BASE_ALIGNMENT),
+        CL_MISALIGNED_SUB_BUFFER_OFFSET,
+        "the origin {origin} is not a multiple of {BASE_ALIGNMENT} bytes"
+    );
+    Memory::new(buffer.context.clone(), flags, size, Storage::Within { parent: buffer, offset: origin }).map(Arc::new)
+}

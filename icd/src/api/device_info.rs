@@ -1,0 +1,242 @@
+//! The answers to device queries, as tables by subject. The limits and features come from the device profile.
+
+use super::prelude::*;
+use crate::runtime::device::*;
+use crate::runtime::system;
+use softwarp_abi::variant::Isa;
+
+pub const VERSION: cl_version = make_version(3, 0, 0);
+pub const QUEUE_FLAGS: cl_command_queue_properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+const DRIVER_VERSION: &str = env!("CARGO_PKG_VERSION");
+const SPIRV_MINOR_VERSIONS: [cl_version; 5] = [0, 1, 2, 3, 4];
+const SUB_GROUP_SIZES: [usize; 4] = [8, 16, 32, 64];
+
+/// Extensions that are not at version 1.0.0.
+const EXTENSION_VERSIONS: &[(&str, cl_version)] =
+    &[("cl_khr_integer_dot_product", make_version(2, 0, 0)), ("cl_intel_unified_shared_memory", make_version(1, 1, 0))];
+
+pub fn version_text() -> String {
+    format!("OpenCL 3.0 Softwarp {DRIVER_VERSION}")
+}
+
+pub fn extension_versions(extensions: Vec<&str>) -> Answer {
+    let version = |name| EXTENSION_VERSIONS.iter().find(|(other, _)| *other == name).map(|&(_, version)| version);
+    Answer::versions(extensions.into_iter().map(|name| (name, version(name).unwrap_or(make_version(1, 0, 0)))))
+}
+
+#[entry]
+fn clGetDeviceInfo(device: Arc<Device>, param_name: cl_device_info, info: Info) -> Result<()> {
+    let tables = [identity, language, execution, memory, arithmetic, images, absent_features];
+    match tables.iter().find_map(|table| table(&device, param_name)) {
+        Some(answer) => info.answer(answer),
+        None => unknown_query(param_name),
+    }
+}
+
+/// The value if the device has the feature, and otherwise 0.
+fn when<T: Default>(has_feature: bool, value: T) -> T {
+    if has_feature { value } else { T::default() }
+}
+
+fn name(device: &Device) -> String {
+    match device.profile().name.as_str() {
+        "default" => "Softwarp virtual GPU".into(),
+        profile => format!("Softwarp virtual GPU ({profile})"),
+    }
+}
+
+fn uuid(text: &str) -> Answer {
+    Answer::array(&blake3::hash(text.as_bytes()).as_bytes()[..CL_UUID_SIZE_KHR])
+}
+
+fn identity(device: &Device, query: cl_device_info) -> Option<Answer> {
+    Some(match query {
+        CL_DEVICE_TYPE => device.device_type().into(),
+        CL_DEVICE_NAME => name(device).into(),
+        CL_DEVICE_VENDOR => "Softwarp".into(),
+        // Neither PCI nor Khronos has given us one.
+        CL_DEVICE_VENDOR_ID => 0u32.into(),
+        CL_DEVICE_PLATFORM => (&*PLATFORM).into(),
+        CL_DEVICE_PROFILE => "FULL_PROFILE".into(),
+        CL_DEVICE_VERSION => version_text().into(),
+        CL_DEVICE_NUMERIC_VERSION => VERSION.into(),
+        CL_DRIVER_VERSION => DRIVER_VERSION.into(),
+        // The form that says that none has been passed.
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => "v0000-01-01-00".into(),
+        CL_DEVICE_EXTENSIONS => device.profile().extensions().join(" ").into(),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => extension_versions(device.profile().extensions()),
+        CL_DEVICE_AVAILABLE => true.into(),
+        CL_DEVICE_REFERENCE_COUNT => 1u32.into(),
+        CL_DEVICE_UUID_KHR => uuid(&name(device)),
+        CL_DRIVER_UUID_KHR => uuid(&version_text()),
+        CL_DEVICE_LUID_VALID_KHR => false.into(),
+        CL_DEVICE_LUID_KHR => Answer::array(&[0u8; CL_LUID_SIZE_KHR]),
+        CL_DEVICE_NODE_MASK_KHR => 0u32.into(),
+        _ => return None,
+    })
+}
+
+fn language(device: &Device, query: cl_device_info) -> Option<Answer> {
+    let profile = device.profile();
+    let c_versions = [(1, 0), (1, 1), (1, 2), (3, 0)].into_iter().filter(|(major, _)| major * 100 <= profile.opencl_c);
+    Some(match query {
+        CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
+        // The newest version that is backwards compatible in full, which 3.0 is not.
+        CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 1.2 Softwarp".into(),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
+            Answer::versions(c_versions.map(|(major, minor)| ("OpenCL C", make_version(major, minor, 0))))
+        }
+        CL_DEVICE_OPENCL_C_FEATURES => Answer::versions(profile.features().into_iter().map(|name| (name, VERSION))),
+        CL_DEVICE_IL_VERSION => SPIRV_MINOR_VERSIONS.map(|minor| format!("SPIR-V_1.{minor}")).join(" ").into(),
+        CL_DEVICE_ILS_WITH_VERSION => {
+            Answer::versions(SPIRV_MINOR_VERSIONS.map(|minor| ("SPIR-V", make_version(1, minor, 0))))
+        }
+        CL_DEVICE_SPIR_VERSIONS => "1.2 2.0".into(),
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => profile.has("__opencl_c_generic_address_space").into(),
+        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
+            profile.has("__opencl_c_work_group_collective_functions").into()
+        }
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            when(profile.has("__opencl_c_program_scope_global_variables"), profile.max_allocation.min(64 << 20)).into()
+        }
+        CL_DEVICE_MAX_PARAMETER_SIZE => 4096usize.into(),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => softwarp_engine::PRINTF_BUFFER_BYTES.into(),
+        _ => return None,
+    })
+}
+
+fn execution(device: &Device, query: cl_device_info) -> Option<Answer> {
+    let profile = device.profile();
+    let most_sub_groups = profile.max_work_group_size.div_ceil(SUB_GROUP_SIZES[0] as u32);
+    Some(match query {
+        CL_DEVICE_MAX_COMPUTE_UNITS => (device.engine.threads() as cl_uint).into(),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => system::clock_megahertz().into(),
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::array(&profile.max_work_item_sizes.map(|size| size as usize)),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => (profile.max_work_group_size as usize).into(),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (profile.sub_group_size as usize).into(),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true.into(),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => when(profile.has("__opencl_c_subgroups"), most_sub_groups).into(),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => false.into(),
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => Answer::array(&SUB_GROUP_SIZES),
+        CL_DEVICE_EXECUTION_CAPABILITIES => (CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL).into(),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => QUEUE_FLAGS.into(),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => 1usize.into(),
+        CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
+        _ => return None,
+    })
+}
+
+fn memory(device: &Device, query: cl_device_info) -> Option<Answer> {
+    const SVM: cl_device_svm_capabilities = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
+        | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+        | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM
+        | CL_DEVICE_SVM_ATOMICS;
+    const USM: cl_bitfield = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL
+        | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL
+        | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL
+        | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL;
+    const FENCES: cl_device_atomic_capabilities = CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM;
+    let profile = device.profile();
+    Some(match query {
+        CL_DEVICE_ADDRESS_BITS => usize::BITS.into(),
+        CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY => true.into(),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
+        CL_DEVICE_GLOBAL_MEM_SIZE => profile.global_memory.into(),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => profile.max_allocation.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_READ_WRITE_CACHE.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => 64u32.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => system::cache_bytes().into(),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => profile.constant_memory.into(),
+        CL_DEVICE_MAX_CONSTANT_ARGS => 16u32.into(),
+        CL_DEVICE_LOCAL_MEM_TYPE => CL_LOCAL.into(),
+        CL_DEVICE_LOCAL_MEM_SIZE => profile.local_memory.into(),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => (BASE_ALIGNMENT as cl_uint * u8::BITS).into(),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (BASE_ALIGNMENT as cl_uint).into(),
+        CL_DEVICE_SVM_CAPABILITIES => SVM.into(),
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL..=CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => USM.into(),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => atomic_capabilities(device).into(),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => (atomic_capabilities(device) | FENCES).into(),
+        // 0 means the natural alignment.
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => 0u32.into(),
+        _ => return None,
+    })
+}
+
+fn atomic_capabilities(device: &Device) -> cl_device_atomic_capabilities {
+    const OPTIONAL: [(&str, cl_device_atomic_capabilities); 4] = [
+        ("__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
+        ("__opencl_c_atomic_order_seq_cst", CL_DEVICE_ATOMIC_ORDER_SEQ_CST),
+        ("__opencl_c_atomic_scope_device", CL_DEVICE_ATOMIC_SCOPE_DEVICE),
+        ("__opencl_c_atomic_scope_all_devices", CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES),
+    ];
+    let least = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
+    OPTIONAL.iter().fold(least, |all, &(feature, bit)| all | when(device.profile().has(feature), bit))
+}
+
+fn arithmetic(device: &Device, query: cl_device_info) -> Option<Answer> {
+    const IEEE: cl_device_fp_config = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
+    const DOT_INPUTS: cl_bitfield =
+        CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED;
+    let profile = device.profile();
+    let software_fma = when(device.engine.isa() == Isa::Sse42, CL_FP_FMA);
+    let single = IEEE | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | when(profile.denormals, CL_FP_DENORM);
+    Some(match query {
+        CL_DEVICE_SINGLE_FP_CONFIG => (single & !software_fma).into(),
+        CL_DEVICE_DOUBLE_FP_CONFIG => {
+            when(profile.fp64, IEEE | CL_FP_DENORM | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF).into()
+        }
+        CL_DEVICE_HALF_FP_CONFIG => when(profile.fp16, IEEE | CL_FP_DENORM).into(),
+        // The lanes are work-items, as on a GPU, so a program gains nothing from vector types.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => 1u32.into(),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
+            when(profile.fp64, 1u32).into()
+        }
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => when(profile.fp16, 1u32).into(),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => {
+            when(profile.has("cl_khr_integer_dot_product"), DOT_INPUTS).into()
+        }
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+            ..=CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => Answer::array(&[CL_FALSE; 6]),
+        _ => return None,
+    })
+}
+
+fn images(device: &Device, query: cl_device_info) -> Option<Answer> {
+    let profile = device.profile();
+    let (size, count) =
+        (|size: usize| when(profile.images, size).into(), |count: u32| when(profile.images, count).into());
+    Some(match query {
+        CL_DEVICE_IMAGE_SUPPORT => profile.images.into(),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => size(IMAGE2D_MAX_EXTENT),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => size(IMAGE3D_MAX_EXTENT),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => size(IMAGE_MAX_ARRAY_SIZE),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => size(IMAGE_MAX_BUFFER_SIZE),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
+            count(when(profile.has("cl_khr_image2d_from_buffer"), IMAGE_ALIGNMENT as u32))
+        }
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => count(128),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS => count(64),
+        CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => count(when(profile.has("__opencl_c_read_write_images"), 64)),
+        CL_DEVICE_MAX_SAMPLERS => count(32),
+        _ => return None,
+    })
+}
+
+/// Partitioning, built-in kernels, pipes and device-side enqueue.
+fn absent_features(_: &Device, query: cl_device_info) -> Option<Answer> {
+    Some(match query {
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES
+        | CL_DEVICE_PIPE_SUPPORT
+        | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS => 0u32.into(),
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN
+        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => 0u64.into(),
+        CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES => 0usize.into(),
+        CL_DEVICE_PARTITION_TYPE | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Answer::default(),
+        CL_DEVICE_BUILT_IN_KERNELS => "".into(),
+        _ => return None,
+    })
+}

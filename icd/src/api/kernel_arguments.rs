@@ -1,0 +1,113 @@
+//! Setting a kernel's arguments.
+
+use super::buffer::get_buffer;
+use super::prelude::*;
+use crate::runtime::kernel::{Argument, Kernel};
+use crate::runtime::sampler::Sampler;
+use softwarp_abi::program::{ArgumentInfo, ArgumentKind, ImageAccess};
+
+fn check_size(given: usize, wanted: usize) -> Result<()> {
+    ensure!(given == wanted, CL_INVALID_ARG_SIZE, "it takes {wanted} bytes, not {given}");
+    Ok(())
+}
+
+fn plain_bytes(value: &In<c_void>, given: usize, wanted: u32) -> Result<&[u8]> {
+    ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "arg_value is null");
+    check_size(given, wanted as usize)?;
+    value.bytes("arg_value", given)
+}
+
+/// Null if `value` is.
+fn handle_in(value: In<c_void>, size: usize) -> Result<Handle> {
+    check_size(size, size_of::<Handle>())?;
+    if value.is_null() { Ok(std::ptr::null_mut()) } else { value.cast().read("arg_value") }
+}
+
+/// Besides buffers this takes addresses in SVM and USM, which some SYCL runtimes pass like any other value.
+fn pointer_argument(context: &Context, value: Handle) -> Result<Argument> {
+    let address = value.expose_provenance();
+    if value.is_null()
+        || (!handle::is_handle(value) && context.device.allocations.shared(context, address, 0).is_some())
+    {
+        return Ok(Argument::Pointer(address));
+    }
+    Ok(Argument::Memory(Arc::downgrade(&get_buffer(value, context)?)))
+}
+
+fn image_argument(context: &Context, parameter: &ArgumentInfo, value: cl_mem) -> Result<Argument> {
+    let memory = handle::get_in::<Memory>(value, context)?;
+    ensure!(memory.image.is_some(), CL_INVALID_MEM_OBJECT, "it takes an image, not a buffer");
+    let forbidden = match parameter.access {
+        Some(ImageAccess::ReadOnly) => CL_MEM_WRITE_ONLY,
+        Some(ImageAccess::WriteOnly) => CL_MEM_READ_ONLY,
+        _ => 0,
+    };
+    ensure!(
+        memory.flags & forbidden == 0,
+        CL_INVALID_ARG_VALUE,
+        "the image's flags forbid the access that it declares"
+    );
+    Ok(Argument::Memory(Arc::downgrade(&memory)))
+}
+
+fn convert(context: &Context, parameter: &ArgumentInfo, size: usize, value: In<c_void>) -> Result<Argument> {
+    match parameter.kind {
+        ArgumentKind::Scalar { size: wanted } => Ok(Argument::Word(word(plain_bytes(&value, size, wanted)?))),
+        ArgumentKind::Composite { size: wanted } => Ok(Argument::composite(plain_bytes(&value, size, wanted)?)),
+        ArgumentKind::Global | ArgumentKind::Constant => pointer_argument(context, handle_in(value, size)?),
+        ArgumentKind::Image => image_argument(context, parameter, handle_in(value, size)?),
+        ArgumentKind::Sampler => {
+            Ok(Argument::Word(handle::get_in::<Sampler>(handle_in(value, size)?, context)?.bits.into()))
+        }
+        ArgumentKind::Local => {
+            ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "local memory takes a size, and a null arg_value");
+            ensure!(size > 0, CL_INVALID_ARG_SIZE, "the size of local memory is 0");
+            Ok(Argument::Local(size))
+        }
+    }
+}
+
+#[entry]
+fn clSetKernelArg(kernel: Arc<Kernel>, arg_index: cl_uint, arg_size: usize, arg_value: In<c_void>) -> Result<()> {
+    let argument = convert(kernel.context(), kernel.parameter(arg_index)?, arg_size, arg_value);
+    let explain =
+        |error: Error| Error::new(error.code, format!("{}: {}", kernel.describe(arg_index as usize), error.reason));
+    kernel.set_argument(arg_index, argument.map_err(explain)?);
+    Ok(())
+}
+
+/// The device reaches all of the application's memory, so any address will do.
+#[entry]
+fn clSetKernelArgSVMPointer(kernel: Arc<Kernel>, arg_index: cl_uint, arg_value: *const c_void) -> Result<()> {
+    ensure!(
+        matches!(kernel.parameter(arg_index)?.kind, ArgumentKind::Global | ArgumentKind::Constant),
+        CL_INVALID_ARG_VALUE,
+        "{} is not a pointer to global or constant memory",
+        kernel.describe(arg_index as usize)
+    );
+    kernel.set_argument(arg_index, Argument::Pointer(arg_value.expose_provenance()));
+    Ok(())
+}
+
+/// These settings say what memory to make reachable, and all of it is already.
+#[entry]
+fn clSetKernelExecInfo(
+    _kernel: Arc<Kernel>,
+    param_name: cl_kernel_exec_info,
+    param_value_size: usize,
+    param_value: *const c_void,
+) -> Result<()> {
+    let is_valid_size = match param_name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
+            param_value_size.is_multiple_of(size_of::<Handle>())
+        }
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
+        | CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL
+        | CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL
+        | CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => param_value_size == size_of::<cl_bool>(),
+        _ => bail!(CL_INVALID_VALUE, "{param_name:#x} is not a setting of a kernel"),
+    };
+    ensure!(is_valid_size, CL_INVALID_VALUE, "{param_value_size} bytes are not a value for {param_name:#x}");
+    ensure!(!param_value.is_null() || param_value_size == 0, CL_INVALID_VALUE, "param_value is null");
+    Ok(())
+}

@@ -1,0 +1,181 @@
+//! Launching kernels.
+
+use super::buffer::get_buffer;
+use super::prelude::*;
+use crate::runtime::kernel::Kernel;
+use crate::runtime::launch::Launch;
+use softwarp_engine::Range;
+
+/// The first `work_dim` values of an array, filled up to three.
+fn extents(name: &str, values: In<usize>, work_dim: cl_uint, filler: u64) -> Result<Option<[u64; 3]>> {
+    if values.is_null() {
+        return Ok(None);
+    }
+    let values = values.slice(name, work_dim as usize)?;
+    Ok(Some(std::array::from_fn(|dimension| values.get(dimension).map_or(filler, |&value| value as u64))))
+}
+
+/// A range without a local size. A null global size makes it empty.
+fn global_range(work_dim: cl_uint, offset: In<usize>, size: In<usize>) -> Result<Range> {
+    ensure!((1..=3).contains(&work_dim), CL_INVALID_WORK_DIMENSION, "work_dim is {work_dim}, not 1, 2 or 3");
+    let offset = extents("global_work_offset", offset, work_dim, 0)?.unwrap_or([0; 3]);
+    let global = extents("global_work_size", size, work_dim, 1)?.unwrap_or([0, 1, 1]);
+    ensure!(
+        (0..3).all(|dimension| offset[dimension].checked_add(global[dimension]).is_some()),
+        CL_INVALID_GLOBAL_OFFSET,
+        "the offset {offset:?} plus the size {global:?} overflows size_t"
+    );
+    let is_countable =
+        global.contains(&0) || global.iter().try_fold(1u64, |items, &size| items.checked_mul(size)).is_some();
+    ensure!(is_countable, CL_INVALID_GLOBAL_WORK_SIZE, "{global:?} is more work-items than size_t can count");
+    Ok(Range { work_dim, offset, global, local: None })
+}
+
+fn required_size(kernel: &Kernel) -> Option<[u64; 3]> {
+    kernel.info().required_local_size.map(|size| size.map(u64::from))
+}
+
+fn check_local_size(kernel: &Kernel, global: [u64; 3], local: [u64; 3]) -> Result<()> {
+    let (name, most) = (&kernel.info().name, kernel.max_group_size() as u64);
+    if let Some(required) = required_size(kernel) {
+        ensure!(
+            local == required,
+            CL_INVALID_WORK_GROUP_SIZE,
+            "`{name}` requires groups of {required:?}, not {local:?}"
+        );
+    }
+    ensure!(!local.contains(&0), CL_INVALID_WORK_GROUP_SIZE, "groups of {local:?} are empty");
+    let device = &kernel.context().device;
+    let limits = device.profile().max_work_item_sizes;
+    if (0..3).any(|dimension| local[dimension] > limits[dimension].into()) {
+        let reason = format!("groups of {local:?} for `{name}` are larger than the limit, {limits:?}");
+        return Err(device.refuse(CL_INVALID_WORK_ITEM_SIZE, reason));
+    }
+    if local.iter().product::<u64>() > most {
+        let reason = format!("groups of {local:?} for `{name}` have more work-items than the limit, {most}");
+        return Err(device.refuse(CL_INVALID_WORK_GROUP_SIZE, reason));
+    }
+    ensure!(
+        !kernel.info().uniform_groups || (0..3).all(|dimension| global[dimension].is_multiple_of(local[dimension])),
+        CL_INVALID_WORK_GROUP_SIZE,
+        "groups of {local:?} do not divide the range {global:?}, which `{name}` was built to need; \
+         -cl-std=CL3.0 lifts that"
+    );
+    Ok(())
+}
+
+fn check_arguments(kernel: &Kernel) -> Result<()> {
+    match kernel.unset_argument() {
+        Some(index) => bail!(CL_INVALID_KERNEL_ARGS, "{} has not been set", kernel.describe(index)),
+        None => Ok(()),
+    }
+}
+
+fn launch(command: Enqueue, kernel: &Kernel, range: &Range) -> Result<()> {
+    if let Some(local) = range.local {
+        check_local_size(kernel, range.global, local)?;
+    }
+    if range.global.contains(&0) {
+        check_arguments(kernel)?;
+        return command.hold(());
+    }
+    let launch = Launch::new(kernel, range)?;
+    command.run(launch.is_tiny(), move || launch.run())
+}
+
+#[entry]
+fn clEnqueueNDRangeKernel(
+    queue: Arc<Queue>,
+    kernel: Arc<Kernel>,
+    work_dim: cl_uint,
+    global_work_offset: In<usize>,
+    global_work_size: In<usize>,
+    local_work_size: In<usize>,
+    events: Events,
+) -> Result<()> {
+    handle::check_context(&*kernel, &queue.context)?;
+    let command = Enqueue::new(&queue, CL_COMMAND_NDRANGE_KERNEL, events)?;
+    let range = global_range(work_dim, global_work_offset, global_work_size)?;
+    let local = extents("local_work_size", local_work_size, work_dim, 1)?.or_else(|| required_size(&kernel));
+    launch(command, &kernel, &Range { local, ..range })
+}
+
+#[entry]
+fn clEnqueueTask(queue: Arc<Queue>, kernel: Arc<Kernel>, events: Events) -> Result<()> {
+    handle::check_context(&*kernel, &queue.context)?;
+    let range = Range { work_dim: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
+    launch(Enqueue::new(&queue, CL_COMMAND_TASK, events)?, &kernel, &range)
+}
+
+#[entry]
+fn clGetKernelSuggestedLocalWorkSize(
+    queue: Arc<Queue>,
+    kernel: Arc<Kernel>,
+    work_dim: cl_uint,
+    global_work_offset: In<usize>,
+    global_work_size: In<usize>,
+    suggested_local_work_size: Out<usize>,
+) -> Result<()> {
+    handle::check_context(&*kernel, &queue.context)?;
+    check_arguments(&kernel)?;
+    let Range { global, .. } = global_range(work_dim, global_work_offset, global_work_size)?;
+    ensure!(!global.contains(&0), CL_INVALID_GLOBAL_WORK_SIZE, "the range is empty");
+    let local =
+        required_size(&kernel).unwrap_or_else(|| kernel.code.suggested_local_size(global)).map(|size| size as usize);
+    suggested_local_work_size.required("suggested_local_work_size")?.set_all(&local[..work_dim as usize]);
+    Ok(())
+}
+
+/// A copy of a native kernel's argument block, aligned like memory from `malloc`, and the buffers that it points at.
+fn native_arguments(
+    context: &Context,
+    args: *mut c_void,
+    size: usize,
+    handles: &[cl_mem],
+    places: In<*const c_void>,
+) -> Result<(Vec<u128>, Vec<Arc<Memory>>)> {
+    ensure!(args.is_null() == (size == 0), CL_INVALID_VALUE, "args must be null exactly when cb_args is 0");
+    ensure!(places.is_null() == handles.is_empty(), CL_INVALID_VALUE, "args_mem_loc does not go with mem_list");
+    if size == 0 {
+        ensure!(handles.is_empty(), CL_INVALID_VALUE, "there are memory objects, but no args to put them in");
+        return Ok(Default::default());
+    }
+    // SAFETY: `args` has `cb_args` bytes.
+    let original = unsafe { In::new(args.cast_const()) };
+    let original = original.bytes("args", size)?;
+    let mut block = vec![0; size.div_ceil(size_of::<u128>())];
+    let bytes = &mut bytemuck::cast_slice_mut(&mut block)[..size];
+    bytes.copy_from_slice(original);
+    let buffers: Vec<_> = handles.iter().map(|&handle| get_buffer(handle, context)).collect::<Result<_>>()?;
+    for (index, buffer) in buffers.iter().enumerate() {
+        let offset = places.slice("args_mem_loc", buffers.len())?[index].addr().wrapping_sub(args.addr());
+        let Some(place) = bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut) else {
+            bail!(CL_INVALID_VALUE, "args_mem_loc[{index}] does not point into args");
+        };
+        *place = buffer.address().to_ne_bytes();
+    }
+    Ok((block, buffers))
+}
+
+#[entry]
+fn clEnqueueNativeKernel(
+    queue: Arc<Queue>,
+    user_func: Option<unsafe extern "C" fn(*mut c_void)>,
+    args: *mut c_void,
+    cb_args: usize,
+    mem_list: List<cl_mem>,
+    args_mem_loc: MutIn<*const c_void>,
+    events: Events,
+) -> Result<()> {
+    let command = Enqueue::new(&queue, CL_COMMAND_NATIVE_KERNEL, events)?;
+    let Some(function) = user_func else { bail!(CL_INVALID_VALUE, "user_func is null") };
+    let handles = mem_list.optional("mem_list", CL_INVALID_VALUE)?;
+    let (mut block, buffers) = native_arguments(&queue.context, args, cb_args, handles, args_mem_loc)?;
+    command.run(false, move || {
+        let _alive = &buffers;
+        let block = if block.is_empty() { std::ptr::null_mut() } else { block.as_mut_ptr() };
+        // SAFETY: the application gave this function to be called with a copy of its arguments.
+        unsafe { function(block.cast()) };
+        Ok(())
+    })
+}

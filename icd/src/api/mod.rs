@@ -1,0 +1,41 @@
+//! The C entry points. Each checks what its paragraph of the specification lists, then calls the runtime.
+//!
+//! `#[entry]` makes the C function out of a Rust one; see [`parameters`] for the types that it understands.
+
+mod absent;
+mod buffer;
+mod buffer_commands;
+mod build;
+pub mod call;
+mod context;
+mod device;
+mod device_info;
+pub mod dispatch;
+mod enqueue;
+mod event;
+mod extensions;
+mod info;
+mod kernel;
+mod kernel_arguments;
+mod launch;
+mod memory;
+mod parameters;
+mod platform;
+mod program;
+mod queue;
+mod svm;
+mod usm;
+
+/// What every file of entry points uses.
+mod prelude {
+    pub use super::enqueue::{Enqueue, Events};
+    pub use super::info::{Answer, Info, unknown_query};
+    pub use super::parameters::*;
+    pub(crate) use crate::error::{Error, Result, bail, ensure};
+    pub(crate) use crate::handle::{self, Handle};
+    pub use crate::runtime::{context::Context, device::Device, memory::Memory, queue::Queue};
+    pub use opencl_sys::*;
+    pub use softwarp_icd_entry::entry;
+    pub use std::ffi::{c_char, c_void};
+    pub use std::sync::Arc;
+}

@@ -1,0 +1,131 @@
+//! Command queues, and the commands that only order others.
+
+use super::device_info::QUEUE_FLAGS;
+use super::event::same_context_events;
+use super::prelude::*;
+use crate::runtime::event::EventList;
+
+const QUEUE_PROPERTIES: cl_queue_properties = CL_QUEUE_PROPERTIES as cl_queue_properties;
+const QUEUE_SIZE: cl_queue_properties = CL_QUEUE_SIZE as cl_queue_properties;
+
+fn check_host_flags(flags: cl_command_queue_properties) -> Result<()> {
+    let unknown = flags & !QUEUE_FLAGS;
+    ensure!(unknown == 0, CL_INVALID_VALUE, "{unknown:#x} is not among the properties of a queue on the host");
+    Ok(())
+}
+
+fn queue_flags(properties: &Properties<cl_queue_properties>) -> Result<cl_command_queue_properties> {
+    let (mut flags, mut has_size) = (0, false);
+    for (name, value) in properties.pairs() {
+        match name {
+            QUEUE_PROPERTIES => flags = value,
+            QUEUE_SIZE => has_size = true,
+            _ => bail!(CL_INVALID_VALUE, "{name:#x} is not a queue property of this platform"),
+        }
+    }
+    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    if flags & on_device == on_device {
+        check_host_flags(flags & !(CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT))?;
+        bail!(CL_INVALID_QUEUE_PROPERTIES, "the device has no queues of its own");
+    }
+    ensure!(!has_size, CL_INVALID_VALUE, "CL_QUEUE_SIZE is only for a queue on the device");
+    check_host_flags(flags).map(|()| flags)
+}
+
+#[entry]
+fn clCreateCommandQueue(
+    context: Arc<Context>,
+    _device: Arc<Device>,
+    properties: cl_command_queue_properties,
+) -> Result<Arc<Queue>> {
+    check_host_flags(properties)?;
+    Ok(Queue::new(context, properties, Vec::new()))
+}
+
+#[entry]
+fn clCreateCommandQueueWithProperties(
+    context: Arc<Context>,
+    _device: Arc<Device>,
+    properties: In<cl_queue_properties>,
+) -> Result<Arc<Queue>> {
+    let properties = properties.properties(CL_INVALID_VALUE)?;
+    Ok(Queue::new(context, queue_flags(&properties)?, properties.list))
+}
+
+#[entry]
+fn clSetCommandQueueProperty(
+    queue: Arc<Queue>,
+    properties: cl_command_queue_properties,
+    enable: cl_bool,
+    old_properties: Out<cl_command_queue_properties>,
+) -> Result<()> {
+    check_host_flags(properties)?;
+    let old = queue.flags();
+    old_properties.set(old);
+    queue.set_flags(if enable == CL_FALSE { old & !properties } else { old | properties });
+    Ok(())
+}
+
+#[entry]
+fn clRetainCommandQueue(queue: Arc<Queue>) -> Result<()> {
+    handle::retain(queue);
+    Ok(())
+}
+
+#[entry]
+fn clReleaseCommandQueue(queue: Arc<Queue>) -> Result<()> {
+    queue.flush();
+    handle::release(queue)
+}
+
+#[entry]
+fn clGetCommandQueueInfo(queue: Arc<Queue>, param_name: cl_command_queue_info, info: Info) -> Result<()> {
+    info.answer(match param_name {
+        CL_QUEUE_CONTEXT => (&queue.context).into(),
+        CL_QUEUE_DEVICE => (&queue.context.device).into(),
+        CL_QUEUE_REFERENCE_COUNT => queue.identity.references().into(),
+        CL_QUEUE_PROPERTIES => queue.flags().into(),
+        CL_QUEUE_PROPERTIES_ARRAY => Answer::array(&queue.properties),
+        CL_QUEUE_DEVICE_DEFAULT => None::<&Arc<Queue>>.into(),
+        CL_QUEUE_SIZE => bail!(CL_INVALID_COMMAND_QUEUE, "only a queue on the device has a size"),
+        _ => return unknown_query(param_name),
+    })
+}
+
+#[entry]
+fn clFlush(queue: Arc<Queue>) -> Result<()> {
+    queue.flush();
+    Ok(())
+}
+
+#[entry]
+fn clFinish(queue: Arc<Queue>) -> Result<()> {
+    queue.finish()
+}
+
+#[entry]
+fn clEnqueueMarkerWithWaitList(queue: Arc<Queue>, events: Events) -> Result<()> {
+    Enqueue::new(&queue, CL_COMMAND_MARKER, events)?.hold(())
+}
+
+#[entry]
+fn clEnqueueBarrierWithWaitList(queue: Arc<Queue>, events: Events) -> Result<()> {
+    Enqueue::new(&queue, CL_COMMAND_BARRIER, events)?.hold(())
+}
+
+#[entry]
+fn clEnqueueMarker(queue: Arc<Queue>, event: Out<cl_event>) -> Result<()> {
+    Enqueue::after(&queue, CL_COMMAND_MARKER, EventList::new(), Some(event.required("event")?)).hold(())
+}
+
+#[entry]
+fn clEnqueueBarrier(queue: Arc<Queue>) -> Result<()> {
+    Enqueue::after(&queue, CL_COMMAND_BARRIER, EventList::new(), None).hold(())
+}
+
+#[entry]
+fn clEnqueueWaitForEvents(queue: Arc<Queue>, event_list: List<cl_event>) -> Result<()> {
+    let events = same_context_events(&event_list)?;
+    handle::check_context(&*events[0], &queue.context)?;
+    Enqueue::after(&queue, CL_COMMAND_BARRIER, events, None).hold(())
+}

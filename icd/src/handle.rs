@@ -1,0 +1,205 @@
+//! The handles that applications hold.
+//!
+//! A handle is the address of a slot in a table that only grows. So any value can be checked without being
+//! dereferenced, and the loader still finds the dispatch table behind a handle that was released.
+
+use crate::api::dispatch::DISPATCH;
+use crate::error::{Error, Result, bail, ensure};
+use crate::runtime::context::Context;
+use opencl_sys::{cl_icd::cl_icd_dispatch, cl_int, cl_uint};
+use parking_lot::Mutex;
+use std::any::Any;
+use std::collections::VecDeque;
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::{Arc, OnceLock, Weak};
+
+pub type Handle = *mut c_void;
+
+/// What error messages say of a type of object.
+pub struct Kind {
+    pub name: &'static str,
+    /// The code for a handle that is not of this kind.
+    pub invalid: cl_int,
+}
+
+/// Something that an application can hold.
+pub trait Object: Any + Send + Sync {
+    fn kind() -> Kind
+    where
+        Self: Sized;
+
+    fn identity(&self) -> &Identity;
+
+    /// The context that is told of errors in calls on this object.
+    fn owner(&self) -> Option<&Context>;
+}
+
+/// Implements [`Object`] for a type with the field `identity`.
+macro_rules! object {
+    ($type:ty, $name:literal, $invalid:expr, |$this:pat_param| $owner:expr) => {
+        impl $crate::handle::Object for $type {
+            fn kind() -> $crate::handle::Kind {
+                $crate::handle::Kind { name: $name, invalid: $invalid }
+            }
+
+            fn identity(&self) -> &$crate::handle::Identity {
+                &self.identity
+            }
+
+            fn owner(&self) -> Option<&$crate::runtime::context::Context> {
+                let $this = self;
+                $owner
+            }
+        }
+    };
+}
+
+pub(crate) use object;
+
+/// An object's slot, taken when the application first sees the object.
+#[derive(Default)]
+pub struct Identity(OnceLock<&'static Slot>);
+
+impl Identity {
+    /// Null if the application has never seen the object.
+    pub fn handle(&self) -> Handle {
+        self.0.get().map_or(ptr::null_mut(), |slot| slot.handle())
+    }
+
+    /// The references that the application holds.
+    pub fn references(&self) -> cl_uint {
+        self.0.get().map_or(0, |slot| slot.state.lock().references)
+    }
+}
+
+impl Drop for Identity {
+    fn drop(&mut self) {
+        if let Some(slot) = self.0.get() {
+            slot.state.lock().object = None;
+            FREE.lock().push_back(slot);
+        }
+    }
+}
+
+#[repr(C)]
+struct Slot {
+    dispatch: &'static cl_icd_dispatch,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    object: Option<Weak<dyn Object>>,
+    /// Keeps the object alive while `references` is not 0.
+    held: Option<Arc<dyn Object>>,
+    references: cl_uint,
+}
+
+const FIRST_CHUNK: usize = 256;
+/// Released slots rest until this many others are free, so that a stale handle is noticed.
+const RESTING: usize = 128;
+
+/// Each chunk is twice the size of the one before.
+static CHUNKS: [OnceLock<Box<[Slot]>>; 32] = [const { OnceLock::new() }; 32];
+static FREE: Mutex<VecDeque<&Slot>> = Mutex::new(VecDeque::new());
+
+impl Slot {
+    fn take() -> &'static Self {
+        let mut free = FREE.lock();
+        if free.len() <= RESTING {
+            let index = CHUNKS.iter().take_while(|chunk| chunk.get().is_some()).count();
+            let empty = |_| Self { dispatch: &DISPATCH, state: Mutex::default() };
+            let chunk = CHUNKS[index].get_or_init(|| (0..FIRST_CHUNK << index).map(empty).collect());
+            chunk.iter().rev().for_each(|slot| free.push_front(slot));
+        }
+        free.pop_front().expect("a chunk is larger than the resting slots")
+    }
+
+    fn at(handle: Handle) -> Option<&'static Self> {
+        CHUNKS.iter().map_while(OnceLock::get).find_map(|chunk| {
+            let offset = handle.addr().wrapping_sub(chunk.as_ptr().addr());
+            chunk.get(offset / size_of::<Self>()).filter(|slot| slot.handle() == handle)
+        })
+    }
+
+    fn of<T: Object>(object: &Arc<T>) -> &'static Self {
+        object.identity().0.get_or_init(|| {
+            let slot = Self::take();
+            slot.state.lock().object = Some(Arc::downgrade(object) as Weak<dyn Object>);
+            slot
+        })
+    }
+
+    fn handle(&self) -> Handle {
+        ptr::from_ref(self).cast_mut().cast()
+    }
+}
+
+/// Whether a value is or was a handle.
+pub fn is_handle(value: Handle) -> bool {
+    Slot::at(value).is_some()
+}
+
+/// The live object behind a value, of whatever kind.
+pub fn find(handle: Handle) -> Option<Arc<dyn Object>> {
+    Slot::at(handle)?.state.lock().object.as_ref()?.upgrade()
+}
+
+pub fn get<T: Object>(handle: Handle) -> Result<Arc<T>> {
+    let object = find(handle).and_then(|object| (object as Arc<dyn Any + Send + Sync>).downcast().ok());
+    object.ok_or_else(|| refusal(handle, T::kind()))
+}
+
+#[cold]
+fn refusal(handle: Handle, Kind { name, invalid }: Kind) -> Error {
+    let reason = match (Slot::at(handle), find(handle)) {
+        _ if handle.is_null() => format!("the {name} is null"),
+        (None, _) => format!("{handle:p} is no {name} of this platform"),
+        (Some(_), None) => format!("the {name} {handle:p} has been released"),
+        (Some(_), Some(_)) => format!("{handle:p} is no {name}, but another kind of object"),
+    };
+    Error::new(invalid, reason)
+}
+
+/// The handle of an object, without a reference for the application.
+pub fn peek<T: Object>(object: &Arc<T>) -> Handle {
+    Slot::of(object).handle()
+}
+
+/// Gives the application a reference.
+pub fn retain<T: Object>(object: Arc<T>) -> Handle {
+    let slot = Slot::of(&object);
+    let mut state = slot.state.lock();
+    state.references = state.references.saturating_add(1);
+    state.held.get_or_insert(object);
+    slot.handle()
+}
+
+/// Takes a reference back.
+pub fn release<T: Object>(object: Arc<T>) -> Result<()> {
+    let Kind { name, invalid } = T::kind();
+    let mut state = Slot::of(&object).state.lock();
+    ensure!(state.references > 0, invalid, "the {name} was released more often than it was retained");
+    state.references -= 1;
+    if state.references == 0 {
+        // Not the last owner, so nothing is destroyed under the lock.
+        state.held = None;
+    }
+    Ok(())
+}
+
+/// Checks that an object belongs to a context.
+pub fn check_context<T: Object>(object: &T, context: &Context) -> Result<()> {
+    if object.owner().is_some_and(|owner| ptr::eq(owner, context)) {
+        return Ok(());
+    }
+    bail!(opencl_sys::CL_INVALID_CONTEXT, "the {} belongs to another context", T::kind().name)
+}
+
+/// The object behind a handle, which must belong to the context.
+pub fn get_in<T: Object>(handle: Handle, context: &Context) -> Result<Arc<T>> {
+    let object = get::<T>(handle)?;
+    check_context(&*object, context)?;
+    Ok(object)
+}

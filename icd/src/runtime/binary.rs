@@ -1,0 +1,97 @@
+//! Program binaries. They hold bitcode and no machine code, so they outlive an upgrade or a change of processor.
+//!
+//! | bytes | version 1 |
+//! | --- | --- |
+//! | 8 | `SOFTWARP` |
+//! | 4 | the format's version, little-endian |
+//! | 32 | the BLAKE3 hash of the rest |
+//! | 1 | 0 for an object, 1 for a library, 2 for an executable |
+//! | the rest | LLVM bitcode |
+
+use crate::error::{Error, Result, bail, ensure};
+use opencl_sys::CL_INVALID_BINARY;
+use softwarp_abi::program::ModuleKind;
+use std::sync::Arc;
+
+const MAGIC: &[u8] = b"SOFTWARP";
+const VERSION: u32 = 1;
+const KINDS: [ModuleKind; 3] = [ModuleKind::Object, ModuleKind::Library, ModuleKind::Executable];
+const HEADER_BYTES: usize = MAGIC.len() + size_of::<u32>() + blake3::OUT_LEN + 1;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Binary {
+    pub kind: ModuleKind,
+    pub bitcode: Arc<[u8]>,
+}
+
+/// What the first bytes of a file say that it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Softwarp,
+    Bitcode,
+    SpirV,
+}
+
+const SIGNATURES: &[(&[u8], Format)] = &[
+    (MAGIC, Format::Softwarp),
+    (b"BC\xc0\xde", Format::Bitcode),
+    (b"\xde\xc0\x17\x0b", Format::Bitcode),
+    (b"\x03\x02\x23\x07", Format::SpirV),
+    (b"\x07\x23\x02\x03", Format::SpirV),
+];
+
+impl Format {
+    pub fn of(bytes: &[u8]) -> Option<Self> {
+        SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)).map(|&(_, format)| format)
+    }
+}
+
+impl Binary {
+    pub fn encoded_size(&self) -> usize {
+        HEADER_BYTES + self.bitcode.len()
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let kind = [KINDS.iter().take_while(|&&kind| kind != self.kind).count() as u8];
+        let hash = blake3::Hasher::new().update(&kind).update(&self.bitcode).finalize();
+        [MAGIC, &VERSION.to_le_bytes(), hash.as_bytes(), &kind, &self.bitcode].concat()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        let damaged = || Error::new(CL_INVALID_BINARY, "the program binary is damaged or cut short");
+        let (version, rest) = bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk).ok_or_else(damaged)?;
+        let version = u32::from_le_bytes(*version);
+        ensure!(
+            version == VERSION,
+            CL_INVALID_BINARY,
+            "the program binary has format {version}, and this Softwarp reads format {VERSION}"
+        );
+        let (hash, body) = rest.split_first_chunk::<{ blake3::OUT_LEN }>().ok_or_else(damaged)?;
+        let (&kind, bitcode) = body.split_first().filter(|_| blake3::hash(body) == *hash).ok_or_else(damaged)?;
+        let Some(&kind) = KINDS.get(usize::from(kind)) else {
+            bail!(CL_INVALID_BINARY, "the program binary is of the unknown kind {kind}");
+        };
+        Ok(Self { kind, bitcode: bitcode.into() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_cut_or_changed_bit_is_noticed() {
+        for kind in KINDS {
+            let binary = Binary { kind, bitcode: (0..40).collect() };
+            let bytes = binary.encode();
+            assert_eq!(bytes.len(), binary.encoded_size());
+            assert_eq!(Binary::decode(&bytes).unwrap(), binary);
+            for bit in 0..bytes.len() * 8 {
+                let mut changed = bytes.clone();
+                changed[bit / 8] ^= 1 << (bit % 8);
+                assert_eq!(Binary::decode(&changed).unwrap_err().code, CL_INVALID_BINARY);
+                assert_eq!(Binary::decode(&bytes[..bit / 8]).unwrap_err().code, CL_INVALID_BINARY);
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Memory objects. The device shares the host's memory, so each is one range of addresses that never moves.
+
+use super::allocation::Purpose;
+use super::context::{Context, Destructors};
+use super::device::BASE_ALIGNMENT;
+use super::image::Image;
+use crate::error::{Result, bail};
+use crate::handle::{Identity, object};
+use opencl_sys::*;
+use parking_lot::Mutex;
+use std::sync::Arc;
+
+pub struct Memory {
+    pub identity: Identity,
+    pub context: Arc<Context>,
+    /// With what it inherits from its parent.
+    pub flags: cl_mem_flags,
+    /// As the application gave them.
+    pub properties: Vec<cl_mem_properties>,
+    pub size: usize,
+    /// Absent for a buffer.
+    pub image: Option<Image>,
+    pub destructors: Destructors,
+    address: usize,
+    storage: Storage,
+    mappings: Mutex<Vec<Mapping>>,
+}
+
+object!(Memory, "memory object", CL_INVALID_MEM_OBJECT, |memory| Some(&memory.context));
+
+/// Where an object's bytes are.
+pub enum Storage {
+    Fresh,
+    /// At the application's address, which it keeps valid.
+    Host(usize),
+    Within {
+        parent: Arc<Memory>,
+        offset: usize,
+    },
+}
+
+/// A region that the host has mapped.
+#[derive(Clone, Copy, Debug)]
+pub struct Mapping {
+    pub address: usize,
+    pub size: usize,
+    pub flags: cl_map_flags,
+}
+
+impl Memory {
+    /// Makes a buffer, without properties.
+    pub fn new(context: Arc<Context>, flags: cl_mem_flags, size: usize, storage: Storage) -> Result<Self> {
+        let address = match &storage {
+            Storage::Fresh => context.device.allocations.allocate(&context, size, BASE_ALIGNMENT, Purpose::Object)?,
+            Storage::Host(address) => *address,
+            Storage::Within { parent, offset } => {
+                parent.check_range(*offset, size)?;
+                parent.address + offset
+            }
+        };
+        let (identity, properties, destructors, mappings) = Default::default();
+        Ok(Self { identity, context, flags, properties, size, image: None, destructors, address, storage, mappings })
+    }
+
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    /// The object that this one is a part or a view of, and the offset in it.
+    pub fn parent(&self) -> Option<(&Arc<Memory>, usize)> {
+        match &self.storage {
+            Storage::Within { parent, offset } => Some((parent, *offset)),
+            _ => None,
+        }
+    }
+
+    /// Whether both are, or are parts of, one object.
+    pub fn shares_storage_with(&self, other: &Self) -> bool {
+        std::ptr::eq(self.root(), other.root())
+    }
+
+    fn root(&self) -> &Self {
+        self.parent().map_or(self, |(parent, _)| parent.root())
+    }
+
+    pub fn check_range(&self, offset: usize, size: usize) -> Result<()> {
+        if offset > self.size || size > self.size - offset {
+            bail!(CL_INVALID_VALUE, "{size} bytes at offset {offset} do not fit an object of {} bytes", self.size);
+        }
+        Ok(())
+    }
+
+    pub fn map(&self, mapping: Mapping) {
+        self.mappings.lock().push(mapping);
+    }
+
+    pub fn unmap(&self, address: usize) -> Result<()> {
+        let mut mappings = self.mappings.lock();
+        let Some(index) = mappings.iter().rposition(|mapping| mapping.address == address) else {
+            bail!(CL_INVALID_VALUE, "{address:#x} is not a mapping of this memory object");
+        };
+        mappings.swap_remove(index);
+        Ok(())
+    }
+
+    pub fn mappings(&self) -> Vec<Mapping> {
+        self.mappings.lock().clone()
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.destructors.run(self.identity.handle());
+        if let Storage::Fresh = self.storage {
+            self.context.device.allocations.free(self.address);
+        }
+    }
+}

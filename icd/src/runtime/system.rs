@@ -1,0 +1,58 @@
+//! What the runtime needs from the C library.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::LazyLock;
+use std::thread::{self, Thread};
+
+/// Callbacks and native kernels run on our threads, and expect what any other thread offers.
+const STACK_BYTES: usize = 8 << 20;
+
+/// The clock of both the host and the device: `CLOCK_MONOTONIC`, in nanoseconds.
+pub fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// The size of the processor's largest cache, or 0 if the C library does not know.
+pub fn cache_bytes() -> u64 {
+    // SAFETY: `sysconf` takes any name.
+    let size = |name| unsafe { libc::sysconf(name) };
+    [libc::_SC_LEVEL2_CACHE_SIZE, libc::_SC_LEVEL3_CACHE_SIZE].map(size).into_iter().fold(0, i64::max) as u64
+}
+
+/// Starts a thread to which the application's signals are never delivered.
+pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
+    let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: both sets are writable, and `blocked` is filled before it is read.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP] {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
+    }
+    let started = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(body);
+    // SAFETY: the call above filled `before`.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
+    Ok(started?.thread().clone())
+}
+
+/// Has `handler` called in the child of every `fork`.
+pub fn after_fork(handler: extern "C" fn()) {
+    // SAFETY: the library is never unmapped, so the handler stays callable.
+    unsafe { libc::pthread_atfork(None, None, Some(handler)) };
+}
+
+/// The processor's clock, or a nominal 1 GHz if the system does not tell: programs divide by this.
+pub fn clock_megahertz() -> u32 {
+    static MEGAHERTZ: LazyLock<Option<f64>> = LazyLock::new(|| {
+        let mut lines = BufReader::new(File::open("/proc/cpuinfo").ok()?).lines().map_while(Result::ok);
+        lines.find(|line| line.starts_with("cpu MHz"))?.split_once(':')?.1.trim().parse().ok()
+    });
+    MEGAHERTZ.map_or(1000, |megahertz| megahertz as u32)
+}
