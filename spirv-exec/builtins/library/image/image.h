@@ -20,14 +20,14 @@ typedef enum ocl_sampler Sampler;
 
 // Each calls M(kind, dimensions, integer coordinates, real coordinates, layer), where `layer` is an expression in
 // the coordinates `at`. A 1D buffer has no samplers, and is not listed.
-#define FOR_COLOUR_IMAGES(M, ...)                           \
-    M(image1d, 1, int, float, 0, ##__VA_ARGS__)             \
-    M(image1d_array, 1, int2, float2, at.y, ##__VA_ARGS__)  \
-    M(image2d, 2, int2, float2, 0, ##__VA_ARGS__)           \
-    M(image2d_array, 2, int4, float4, at.z, ##__VA_ARGS__)  \
+#define FOR_COLOUR_IMAGES(M, ...)                          \
+    M(image1d, 1, int, float, 0, ##__VA_ARGS__)            \
+    M(image1d_array, 1, int2, float2, at.y, ##__VA_ARGS__) \
+    M(image2d, 2, int2, float2, 0, ##__VA_ARGS__)          \
+    M(image2d_array, 2, int4, float4, at.z, ##__VA_ARGS__) \
     M(image3d, 3, int4, float4, 0, ##__VA_ARGS__)
-#define FOR_DEPTH_IMAGES(M, ...)                            \
-    M(image2d_depth, 2, int2, float2, 0, ##__VA_ARGS__)     \
+#define FOR_DEPTH_IMAGES(M, ...)                        \
+    M(image2d_depth, 2, int2, float2, 0, ##__VA_ARGS__) \
     M(image2d_array_depth, 2, int4, float4, at.z, ##__VA_ARGS__)
 
 #define DECLARE_HANDLE(kind, ...) struct ocl_##kind;
@@ -39,8 +39,8 @@ DECLARE_HANDLE(image1d_buffer)
 #define POINT_1(T, at) (T##3)(first(at), 0, 0)
 #define POINT_2(T, at) (T##3)((at).xy, 0)
 #define POINT_3(T, at) (at).xyz
-#define DEFINE_FIRST(T)                      \
-    HELPER T first(T at) { return at; }      \
+#define DEFINE_FIRST(T)                 \
+    HELPER T first(T at) { return at; } \
     HELPER T first(T##2 at) { return at.x; }
 DEFINE_FIRST(int)
 DEFINE_FIRST(float)
@@ -72,14 +72,18 @@ HELPER uint pixel_shift(uint format) {
 }
 
 // The largest value of an integer channel.
-HELPER uint channel_max(uint format) { return ~0u >> (32 - (8 << channel_shift(format)) + has_type(format, SIGNED_TYPES)); }
+HELPER uint channel_max(uint format) {
+    return ~0u >> (32 - (8 << channel_shift(format)) + has_type(format, SIGNED_TYPES));
+}
 
 // A pixel is a slice and an index in it. The runtime keeps that index below 2^31; slices may lie further apart.
 HELPER global uchar *slice_of(Image image, int slice) { return image->data + (uint)slice * image->slice_pitch; }
 HELPER int row_start(Image image, uint shift, int y) { return y * (int)(image->row_pitch >> shift); }
 
 HELPER bool within(int i, int size) { return (uint)i < (uint)size; }
-HELPER int nearest_within(int i, int size) { return __builtin_elementwise_min(__builtin_elementwise_max(i, 0), size - 1); }
+HELPER int nearest_within(int i, int size) {
+    return __builtin_elementwise_min(__builtin_elementwise_max(i, 0), size - 1);
+}
 HELPER bool contains(Image image, int3 at, int dimensions) {
     bool inside = within(at.x, image->width);
     if (dimensions > 1) inside &= within(at.y, image->height);
@@ -107,8 +111,8 @@ PURE float4 __image_colour(float4 levels, uint format);
 PURE uint4 __image_arrange(uint4 channels, uint format, uint one);
 
 // sample.cl
-#define DECLARE_SAMPLING(N)                                                          \
-    uint4 __image_fetch_##N(Image, uint format, uint sampler, int3 at, int layer);   \
+#define DECLARE_SAMPLING(N)                                                            \
+    uint4 __image_fetch_##N(Image, uint format, uint sampler, int3 at, int layer);     \
     uint4 __image_nearest_##N(Image, uint format, uint sampler, float3 at, int layer); \
     float4 __image_linear_##N(Image, uint format, uint sampler, float3 at, int layer);
 DECLARE_SAMPLING(1)

@@ -1,24 +1,24 @@
 // The get_image_* functions.
 #include "image.h"
 
-#define QUERY(kind, Result, name, value)            \
-    BUILTIN Result name(HANDLE(kind) handle) {      \
-        Image image = (Image)handle;                \
-        return value;                               \
+#define QUERY(kind, Result, name, value)       \
+    BUILTIN Result name(HANDLE(kind) handle) { \
+        Image image = (Image)handle;           \
+        return value;                          \
     }
 
-#define QUERIES_1(kind)                                                                         \
-    QUERY(kind, int, get_image_width, image->width)                                             \
-    QUERY(kind, int, get_image_channel_order, order_of(__softwarp_image_format(image)))         \
+#define QUERIES_1(kind)                                                                 \
+    QUERY(kind, int, get_image_width, image->width)                                     \
+    QUERY(kind, int, get_image_channel_order, order_of(__softwarp_image_format(image))) \
     QUERY(kind, int, get_image_channel_data_type, type_of(__softwarp_image_format(image)))
-#define QUERIES_2(kind)                                 \
-    QUERIES_1(kind)                                     \
-    QUERY(kind, int, get_image_height, image->height)   \
+#define QUERIES_2(kind)                               \
+    QUERIES_1(kind)                                   \
+    QUERY(kind, int, get_image_height, image->height) \
     QUERY(kind, int2, get_image_dim, ((int2)(image->width, image->height)))
-#define QUERIES_3(kind)                                 \
-    QUERIES_1(kind)                                     \
-    QUERY(kind, int, get_image_height, image->height)   \
-    QUERY(kind, int, get_image_depth, image->depth)     \
+#define QUERIES_3(kind)                               \
+    QUERIES_1(kind)                                   \
+    QUERY(kind, int, get_image_height, image->height) \
+    QUERY(kind, int, get_image_depth, image->depth)   \
     QUERY(kind, int4, get_image_dim, ((int4)(image->width, image->height, image->depth, 0)))
 #define QUERIES(kind, N, ...) QUERIES_##N(kind)
 FOR_COLOUR_IMAGES(QUERIES)

@@ -18,11 +18,11 @@ FROM_CHANNELS(float, colour_depth)
 HELPER uint4 colour_ui(uint4 channels, uint format) { return __image_arrange(channels, format, 1); }
 HELPER int4 colour_i(uint4 channels, uint format) { return as_int4(colour_ui(channels, format)); }
 
-#define READER(kind, Result, name, parameters, value)                \
-    BUILTIN Result name(HANDLE(kind) handle, UNWRAP parameters) {    \
-        Image image = (Image)handle;                                 \
-        uint format = __softwarp_image_format(image);                \
-        return value;                                                \
+#define READER(kind, Result, name, parameters, value)             \
+    BUILTIN Result name(HANDLE(kind) handle, UNWRAP parameters) { \
+        Image image = (Image)handle;                              \
+        uint format = __softwarp_image_format(image);             \
+        return value;                                             \
     }
 #define UNWRAP(...) __VA_ARGS__
 #define STEP(step, N, T, sampler, layer) __image_##step##_##N(image, format, sampler, POINT_##N(T, at), LAYER(layer))
@@ -31,16 +31,16 @@ HELPER int4 colour_i(uint4 channels, uint format) { return as_int4(colour_ui(cha
     READER(kind, Result, name, (Whole at), colour(STEP(fetch, N, int, CLK_ADDRESS_NONE, layer), format))
 
 // `sample` is the way from real coordinates to a colour.
-#define READERS(kind, N, Whole, Real, layer, Result, name, colour, sample)                                  \
-    SAMPLERLESS(kind, N, Whole, layer, Result, name, colour)                                                \
+#define READERS(kind, N, Whole, Real, layer, Result, name, colour, sample)                                       \
+    SAMPLERLESS(kind, N, Whole, layer, Result, name, colour)                                                     \
     READER(kind, Result, name, (Sampler sampler, Whole at), colour(STEP(fetch, N, int, sampler, layer), format)) \
     READER(kind, Result, name, (Sampler sampler, Real at), sample(N, layer, colour))
 #define UNFILTERED(N, layer, colour) colour(STEP(nearest, N, float, sampler, layer), format)
-#define FILTERED(N, layer, colour)                                                          \
-    colour(sampler & CLK_FILTER_LINEAR ? STEP(linear, N, float, sampler, layer)             \
+#define FILTERED(N, layer, colour)                                              \
+    colour(sampler & CLK_FILTER_LINEAR ? STEP(linear, N, float, sampler, layer) \
                                        : __image_levels(STEP(nearest, N, float, sampler, layer), format), format)
 
-#define COLOUR_READERS(Result, suffix, sample)                                     \
+#define COLOUR_READERS(Result, suffix, sample)                                      \
     FOR_COLOUR_IMAGES(READERS, Result, read_image##suffix, colour_##suffix, sample) \
     SAMPLERLESS(image1d_buffer, 1, int, 0, Result, read_image##suffix, colour_##suffix)
 COLOUR_READERS(float4, f, FILTERED)

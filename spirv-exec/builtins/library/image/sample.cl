@@ -93,9 +93,9 @@ HELPER float4 linear(Image image, uint format, uint sampler, float3 at, int laye
     return blend(across_slice(image, format, x, y, z.low), across_slice(image, format, x, y, z.high), z.share, format);
 }
 
-#define DEFINE_STEP(N, Result, step, Point)                                                   \
+#define DEFINE_STEP(N, Result, step, Point)                                                    \
     Result __image_##step##_##N(Image image, uint format, uint sampler, Point at, int layer) { \
-        return step(image, format, sampler, at, layer, N);                                    \
+        return step(image, format, sampler, at, layer, N);                                     \
     }
 #define DEFINE_SAMPLING(N) \
     DEFINE_STEP(N, uint4, fetch, int3) DEFINE_STEP(N, uint4, nearest, float3) DEFINE_STEP(N, float4, linear, float3)

@@ -4,24 +4,28 @@
 HELPER uint4 fitted(float4 colour, uint format) { return __image_quantize(colour, format); }
 HELPER uint4 fitted(half4 colour, uint format) { return fitted(__builtin_convertvector(colour, float4), format); }
 HELPER uint4 fitted(float depth, uint format) { return fitted((float4)depth, format); }
-HELPER uint4 fitted(uint4 colour, uint format) { return __builtin_elementwise_min(colour, (uint4)channel_max(format)); }
-HELPER uint4 fitted(int4 colour, uint format) {
-    int4 high = (int)(~0u >> (33 - (8 << channel_shift(format))));
-    return as_uint4(__builtin_elementwise_max(__builtin_elementwise_min(colour, high), ~high));
+// The format tells the sign: SPIR-V has one instruction for write_imagei and write_imageui.
+HELPER uint4 fitted(uint4 colour, uint format) {
+    uint4 high = channel_max(format);
+    if (!has_type(format, SIGNED_TYPES)) return __builtin_elementwise_min(colour, high);
+    int4 capped = __builtin_elementwise_min(as_int4(colour), as_int4(high));
+    return as_uint4(__builtin_elementwise_max(capped, as_int4(~high)));
 }
+HELPER uint4 fitted(int4 colour, uint format) { return fitted(as_uint4(colour), format); }
 
-#define WRITER(kind, N, Whole, Real, layer, name, Colour)                                                  \
-    BUILTIN void name(HANDLE(kind) handle, Whole at, Colour colour) {                                      \
-        Image image = (Image)handle;                                                                       \
-        uint format = __softwarp_image_format(image);                                                      \
-        int3 point = POINT_##N(int, at);                                                                   \
-        global uchar *slice = slice_of(image, N > 2 ? point.z : layer);                                    \
-        int index = row_start(image, pixel_shift(format), point.y) + point.x;                              \
-        bool has_layer = __builtin_constant_p(layer) || within(layer, image->array_size);                  \
+#define WRITER(kind, N, Whole, Real, layer, name, Colour)                                                       \
+    BUILTIN void name(HANDLE(kind) handle, Whole at, Colour colour) {                                           \
+        Image image = (Image)handle;                                                                            \
+        uint format = __softwarp_image_format(image);                                                           \
+        int3 point = POINT_##N(int, at);                                                                        \
+        global uchar *slice = slice_of(image, N > 2 ? point.z : layer);                                         \
+        int index = row_start(image, pixel_shift(format), point.y) + point.x;                                   \
+        bool has_layer = __builtin_constant_p(layer) || within(layer, image->array_size);                       \
         if (contains(image, point, N) & has_layer) __image_store(slice, index, fitted(colour, format), format); \
     }
 
-#define COLOUR_WRITERS(name, Colour) FOR_COLOUR_IMAGES(WRITER, name, Colour) WRITER(image1d_buffer, 1, int, , 0, name, Colour)
+#define COLOUR_WRITERS(name, Colour) \
+    FOR_COLOUR_IMAGES(WRITER, name, Colour) WRITER(image1d_buffer, 1, int, , 0, name, Colour)
 COLOUR_WRITERS(write_imagef, float4)
 COLOUR_WRITERS(write_imageh, half4)
 COLOUR_WRITERS(write_imagei, int4)
