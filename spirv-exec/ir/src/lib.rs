@@ -7,8 +7,12 @@ mod kernel;
 mod op;
 pub mod passes;
 mod source;
+mod text;
+mod verify;
 
 pub use arena::*;
 pub use kernel::*;
 pub use op::*;
 pub use source::*;
+pub use text::ParseError;
+pub use verify::{VerifyError, verify};
