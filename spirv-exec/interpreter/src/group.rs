@@ -1,0 +1,175 @@
+//! A work-group: sub-groups take turns, each running up to its next barrier.
+
+use crate::frame::lanes;
+use crate::{Cursor, Frame, Host, Mask, Memory, Program, WorkItem};
+use softwarp_ir::*;
+
+/// An access or a service that failed. The instruction stays current, and earlier lanes have done it.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}, in work-item {:?} at `{instruction}`", item.global_id)]
+pub struct Fault {
+    pub message: String,
+    pub item: Box<WorkItem>,
+    /// In the text form.
+    pub instruction: String,
+    pub location: Option<LocationId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Running,
+    /// The group has passed a barrier. It has `diverged` if some work-items had returned, or were at another one.
+    Barrier {
+        diverged: bool,
+    },
+    Finished,
+}
+
+pub struct SubGroup<'p> {
+    pub(crate) program: &'p Program<'p>,
+    pub(crate) items: Vec<WorkItem>,
+    pub(crate) callers: Vec<Frame<'p>>,
+    pub(crate) frame: Frame<'p>,
+    /// Each points at a barrier.
+    parked: Vec<Cursor>,
+}
+
+impl<'p> SubGroup<'p> {
+    fn new(program: &'p Program, items: &[WorkItem], arguments: &[u64], memory: &mut dyn Memory) -> Self {
+        let everyone = Mask::MAX >> (Mask::BITS as usize - items.len());
+        let frame = Frame::new(program, Kernel::ENTRY, (items, everyone), memory, |index, _| arguments[index]);
+        Self { program, items: items.to_vec(), callers: Vec::new(), frame, parked: Vec::new() }
+    }
+
+    /// By lane.
+    pub fn items(&self) -> &[WorkItem] {
+        &self.items
+    }
+
+    /// The innermost frame.
+    pub fn frame(&self) -> &Frame<'p> {
+        &self.frame
+    }
+
+    /// From the innermost to the kernel's.
+    pub fn frames(&self) -> impl Iterator<Item = &Frame<'p>> {
+        std::iter::once(&self.frame).chain(self.callers.iter().rev())
+    }
+
+    /// The lanes that run the next instruction: none, once all have returned or are at a barrier.
+    pub fn active(&self) -> Mask {
+        self.frame.cursor.mask
+    }
+
+    pub fn at_barriers(&self) -> &[Cursor] {
+        &self.parked
+    }
+
+    fn step(&mut self, memory: &mut dyn Memory, host: &mut dyn Host) -> Result<(), Fault> {
+        let Some(value) = self.frame.instruction() else {
+            self.leave_block();
+            return Ok(());
+        };
+        match self.frame.function.op(value) {
+            Op::Barrier(_) => {
+                self.parked.push(self.frame.cursor);
+                self.frame.advance();
+            }
+            Op::Call(callee, arguments) => {
+                let argument = |index: usize, lane| self.frame.get(arguments[index], lane);
+                let frame = Frame::new(self.program, *callee, (&self.items, self.active()), memory, argument);
+                self.callers.push(std::mem::replace(&mut self.frame, frame));
+            }
+            _ => {
+                self.execute(value, memory, host)?;
+                self.frame.cursor.index += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn leave_block(&mut self) {
+        let (frame, Cursor { block, mask, .. }) = (&self.frame, self.frame.cursor);
+        match frame.function.blocks[block].exit {
+            Exit::Jump(target) => self.frame.send(target, mask),
+            Exit::Branch { condition, yes, no } => {
+                let taken = self.ballot(condition);
+                self.frame.send(yes, taken);
+                self.frame.send(no, mask & !taken);
+            }
+            ref exit @ (Exit::Return(_) | Exit::Unreachable) => {
+                if let Some((call, caller)) = self.callers.last_mut().and_then(|it| Some((it.instruction()?, it))) {
+                    for (index, lane) in
+                        (0..frame.function.results.len()).flat_map(|i| lanes(mask).map(move |l| (i, l)))
+                    {
+                        caller.set(call, index, lane, exit.operands().get(index).map_or(0, |&it| frame.get(it, lane)));
+                    }
+                }
+            }
+        }
+        self.frame.advance();
+        if let Some(caller) = self.callers.pop_if(|_| self.frame.cursor.mask == 0) {
+            self.frame = caller;
+            self.frame.cursor.index += 1;
+        }
+    }
+
+    fn pass_barrier(&mut self) {
+        for cursor in self.parked.drain(..) {
+            self.frame.resume(Cursor { index: cursor.index + 1, ..cursor });
+        }
+        self.frame.advance();
+    }
+}
+
+pub struct Group<'p> {
+    sub_groups: Vec<SubGroup<'p>>,
+    current: usize,
+}
+
+impl<'p> Group<'p> {
+    pub fn new(program: &'p Program, id: [u64; 3], memory: &mut dyn Memory) -> Self {
+        memory.begin_group();
+        let arguments: Vec<_> = (program.kernel.entry().parameters.iter().zip(&program.launch.arguments))
+            .map(|(parameter, &word)| if parameter.space == Space::Local { memory.local_argument(word) } else { word })
+            .collect();
+        let items: Vec<_> = program.launch.items(id).collect();
+        let chunks = items.chunks(program.launch.sub_group_size as usize);
+        Self { sub_groups: chunks.map(|items| SubGroup::new(program, items, &arguments, memory)).collect(), current: 0 }
+    }
+
+    pub fn sub_groups(&self) -> &[SubGroup<'p>] {
+        &self.sub_groups
+    }
+
+    /// The index of the sub-group that the next step runs. None if all have finished or are at a barrier.
+    pub fn current(&self) -> Option<usize> {
+        (self.current..self.sub_groups.len()).chain(0..self.current).find(|&index| self.sub_groups[index].active() != 0)
+    }
+
+    /// Gives a sub-group the next turn, if it can run.
+    pub fn switch_to(&mut self, index: usize) {
+        self.current = index.min(self.sub_groups.len());
+    }
+
+    /// Runs one instruction of the current sub-group, or takes the group through a barrier.
+    pub fn step(&mut self, memory: &mut dyn Memory, host: &mut dyn Host) -> Result<Progress, Fault> {
+        if let Some(index) = self.current() {
+            self.current = index;
+            return self.sub_groups[index].step(memory, host).map(|()| Progress::Running);
+        }
+        let parked = || self.sub_groups.iter().flat_map(|sub_group| &sub_group.parked);
+        let Some(first) = parked().next() else { return Ok(Progress::Finished) };
+        let together = parked().filter(|cursor| (cursor.block, cursor.index) == (first.block, first.index));
+        let arrived: usize = together.map(|cursor| cursor.mask.count_ones() as usize).sum();
+        let diverged = arrived < self.sub_groups.iter().map(|sub_group| sub_group.items.len()).sum();
+        self.sub_groups.iter_mut().for_each(SubGroup::pass_barrier);
+        self.current = 0;
+        Ok(Progress::Barrier { diverged })
+    }
+
+    pub fn run(&mut self, memory: &mut dyn Memory, host: &mut dyn Host) -> Result<(), Fault> {
+        while self.step(memory, host)? != Progress::Finished {}
+        Ok(())
+    }
+}
