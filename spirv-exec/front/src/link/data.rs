@@ -88,7 +88,10 @@ impl Writer<'_, '_> {
                 start
             }
             None if is_blank(base) => 0,
-            None => base.integer_address()?,
+            None => match base.integer() {
+                Some(number) => number,
+                None => self.address(base.integer_address()?, at)?,
+            },
         };
         Some(start.wrapping_add_signed(offset))
     }

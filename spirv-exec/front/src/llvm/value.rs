@@ -217,10 +217,10 @@ impl Value {
     }
 
     /// What a constant cast from an integer to a pointer starts from.
-    pub fn integer_address(self) -> Option<u64> {
+    pub fn integer_address(self) -> Option<Value> {
         let is_cast =
             self.kind() == Kind::LLVMConstantExprValueKind && ffi!(LLVMGetConstOpcode(self.0)) == Opcode::LLVMIntToPtr;
-        is_cast.then(|| self.operand(0).integer())?
+        is_cast.then(|| self.operand(0))
     }
 }
 

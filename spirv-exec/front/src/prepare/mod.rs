@@ -46,8 +46,10 @@ pub fn prepare<'c>(
 
     builtins::link(&module).map_err(|cause| rejected(cause.trim_start_matches("error: ")))?;
     hide_all_but(&module, entry);
-    let assumes_local_size = primitives::specialize(&module, variant, relaxed_math);
+    primitives::specialize(&module, variant, relaxed_math);
     inline::inline(&module, entry, &mut images)?;
+    module.transform(optimize::AFTER_INLINING);
+    let assumes_local_size = primitives::narrow_queries(&module, variant);
     let is_huge = optimize::optimize(&module);
     module.transform(last_passes);
     Ok(Prepared { module, assumes_local_size, assumes_small_ids: variant.range.small_ids, is_huge })

@@ -12,6 +12,10 @@ pub const BEFORE_BUILT_INS: &str = "globaldce,function(sroa<modify-cfg>,early-cs
 /// Runs when all but the image built-ins is inlined.
 pub const BEFORE_IMAGES: &str = "function(sroa<modify-cfg>,infer-address-spaces,sroa<modify-cfg>,early-cse)";
 
+/// Removes the variables, generic pointers and dead queries that inlining exposed.
+pub const AFTER_INLINING: &str =
+    "globaldce,function(sroa<modify-cfg>,infer-address-spaces,sroa<modify-cfg>,early-cse<memssa>,simplifycfg,adce)";
+
 const UNROLLING: Unrolling = Unrolling { size: 200, size_with_private_array: 2000 };
 
 /// From this many scalar operations, a kernel gets the short pipeline.
@@ -20,10 +24,8 @@ const HUGE: u64 = 40_000;
 const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 const SROA: &str = "sroa<modify-cfg>";
 
-/// Removes the variables and the generic pointers that inlining exposed.
-const CLEAN: &[&str] = &[SROA, "infer-address-spaces", SROA, "early-cse<memssa>", "simplifycfg", COMBINE];
-
-const LOOPS: &[&str] = &[
+const FULL: &[&str] = &[
+    COMBINE,
     "simplifycfg",
     "loop-mssa(loop-rotate,licm<allowspeculation>)",
     "loop(loop-deletion,loop-unroll-full)",
@@ -32,16 +34,18 @@ const LOOPS: &[&str] = &[
     "gvn",
     COMBINE,
     "loop-mssa(licm<allowspeculation>)",
+    "dse",
+    "adce",
+    "simplifycfg",
 ];
 
-const FINISH: &[&str] = &["dse", "adce", "simplifycfg"];
+const SHORT: &[&str] = &[COMBINE, "simplifycfg"];
 
 /// Gives whether the kernel is huge.
 pub fn optimize(module: &Module) -> bool {
-    module.transform("globaldce");
     let size: u64 = module.functions().flat_map(Value::instructions).map(weight).sum();
     let is_huge = size > HUGE;
-    let passes = if is_huge { [CLEAN, &["adce", "simplifycfg"]].concat() } else { [CLEAN, LOOPS, FINISH].concat() };
+    let passes = if is_huge { SHORT } else { FULL };
     // What a function that stays a call reads and writes decides what may move across the call.
     let effects = if module.defined_functions().count() > 1 { "cgscc(function-attrs)," } else { "" };
     module.transform_with(&format!("{effects}function({}),globaldce", passes.join(",")), UNROLLING);

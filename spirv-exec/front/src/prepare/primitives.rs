@@ -76,8 +76,7 @@ impl Primitive {
     }
 }
 
-/// Gives whether the code now depends on the variant's local size.
-pub fn specialize(module: &Module, variant: &Variant, relaxed_math: bool) -> bool {
+pub fn specialize(module: &Module, variant: &Variant, relaxed_math: bool) {
     let settings = [
         ("__softwarp_max_sub_group_size", variant.options.sub_group_size),
         ("__softwarp_has_fma", (variant.options.isa != Isa::Sse42).into()),
@@ -86,17 +85,24 @@ pub fn specialize(module: &Module, variant: &Variant, relaxed_math: bool) -> boo
     for (name, value) in settings {
         module.calls_of(name).into_iter().for_each(|call| call.replace_and_erase(call.ty().constant(value.into())));
     }
-    let mut assumes_local_size = false;
     for (function, primitive) in module.functions().filter_map(|function| Some((function, Primitive::of(function)?))) {
-        let calls = function.call_sites();
-        for &holder in calls.iter().chain([&function]) {
+        for holder in function.call_sites().into_iter().chain([function]) {
             holder.remove_attributes(Position::Function, &["convergent", "memory"]);
         }
         primitive.attributes().iter().for_each(|&attribute| function.add_attribute(Position::Function, attribute));
         if primitive == Primitive::Query {
             function.add_attribute(Position::Result, Attribute::Flag("noundef"));
-            let query = &function.name()[PREFIX.len()..];
-            calls.into_iter().for_each(|call| assumes_local_size |= narrow_query(call, query, variant));
+        }
+    }
+}
+
+/// Gives queries their ranges or values. The result says whether the code now depends on the variant's local size,
+/// so dead queries should be gone first.
+pub fn narrow_queries(module: &Module, variant: &Variant) -> bool {
+    let mut assumes_local_size = false;
+    for function in module.functions().filter(|&function| Primitive::of(function) == Some(Primitive::Query)) {
+        for call in function.call_sites() {
+            assumes_local_size |= narrow_query(call, &function.name()[PREFIX.len()..], variant);
         }
     }
     assumes_local_size
