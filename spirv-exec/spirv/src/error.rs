@@ -11,4 +11,18 @@ pub enum Error {
     Addresses32,
     #[error("the SPIR-V module needs {0}, which this device does not support")]
     Unsupported(String),
+    #[error("the SPIR-V module is past a limit: {0}")]
+    TooLarge(&'static str),
 }
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+macro_rules! damaged {
+    ($($message:tt)*) => { $crate::Error::Damaged(format!($($message)*)) };
+}
+
+macro_rules! unsupported {
+    ($($message:tt)*) => { $crate::Error::Unsupported(format!($($message)*)) };
+}
+
+pub(crate) use {damaged, unsupported};

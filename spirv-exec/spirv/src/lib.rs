@@ -1,21 +1,34 @@
-//! Translates SPIR-V into LLVM assembly.
+//! Translates SPIR-V for OpenCL into LLVM assembly, in the style of clang's output for `spir64`.
+//!
+//! `input` reads and indexes a module, `unit` translates what is outside functions, `body` what is inside them, and
+//! `debug` their source positions. `llvm` has the types, values and names that all of them write.
+//!
+//! Ids, operand counts and nesting are checked here. Operand types are left to LLVM's parser and verifier, so the
+//! caller must treat text that they refuse as a damaged module.
 #![forbid(unsafe_code)]
 
+mod body;
+mod debug;
 mod error;
+mod input;
+mod llvm;
+mod unit;
 
 pub use error::Error;
+use input::Module;
+use rspirv::spirv::MAGIC_NUMBER;
 
 /// Whether the bytes start with SPIR-V's magic number, in either byte order.
 pub fn is_spirv(bytes: &[u8]) -> bool {
-    bytes.starts_with(&[3, 2, 0x23, 7]) || bytes.starts_with(&[7, 0x23, 2, 3])
+    bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes())
 }
 
 /// Writes a module as LLVM assembly. `constants` has the zero-extended values of specialization constants, by id.
-pub fn translate(_bytes: &[u8], _constants: &[(u32, u64)]) -> Result<String, Error> {
-    Err(Error::Unsupported("a translator".into()))
+pub fn translate(bytes: &[u8], constants: &[(u32, u64)]) -> Result<String, Error> {
+    unit::translate(&Module::read(bytes)?, &constants.iter().copied().collect())
 }
 
 /// The id and the size in bytes of each specialization constant. Refuses a module that is damaged or not for OpenCL.
-pub fn specialization_constants(_bytes: &[u8]) -> Result<Vec<(u32, u32)>, Error> {
-    Err(Error::Unsupported("a translator".into()))
+pub fn specialization_constants(bytes: &[u8]) -> Result<Vec<(u32, u32)>, Error> {
+    Module::read(bytes)?.specialization_constants()
 }

@@ -1,0 +1,82 @@
+//! Type declarations.
+
+use super::Unit;
+use crate::error::{Error, Result, damaged, unsupported};
+use crate::input::Instruction;
+use crate::llvm::{Image, Layout, Space, Struct, Type, list, put};
+use rspirv::spirv::{AccessQualifier, Decoration, Dim, Op, StorageClass};
+use std::rc::Rc;
+
+const DEEPEST_TYPE: u32 = 255;
+const MOST_LANES: u32 = 64;
+const LARGEST_TYPE: u64 = 1 << 40;
+
+impl Unit<'_> {
+    pub(super) fn declare_type(&mut self, declaration: &Instruction) -> Result<()> {
+        let space = |index| Space::of(declaration.member(index, StorageClass::from_u32)?);
+        let ty = match (declaration.op, &declaration.operands[..]) {
+            (Op::TypeForwardPointer, &[id, _]) => {
+                self.types.entry(id).or_insert(Type::Pointer(space(1)?, 0));
+                return Ok(());
+            }
+            (Op::TypeVoid, _) => Type::Void,
+            (Op::TypeBool, _) => Type::BOOL,
+            (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), _]) => Type::Int(bits),
+            (Op::TypeFloat, &[bits @ (16 | 32 | 64)]) => Type::Real(bits),
+            (Op::TypeInt | Op::TypeFloat, &[bits, ..]) => return Err(unsupported!("a number of {bits} bits")),
+            (Op::TypeVector, &[scalar, lanes]) => match (self.ty(scalar)?, lanes) {
+                (scalar @ (Type::Int(_) | Type::Real(_)), 2..=MOST_LANES) => scalar.times(lanes),
+                (scalar, _) => return Err(damaged!("there is no vector of {lanes} {scalar}")),
+            },
+            (Op::TypeArray, &[element, length]) => Type::Array(Rc::new(self.ty(element)?), self.integer(length)?),
+            (Op::TypeRuntimeArray, &[element]) => Type::Array(Rc::new(self.ty(element)?), 0),
+            (Op::TypeStruct, members) => self.declare_struct(declaration, members)?,
+            (Op::TypeOpaque, _) => self.declare_struct(declaration, &[])?,
+            (Op::TypePointer, &[_, pointee]) => Type::Pointer(space(0)?, pointee),
+            (Op::TypeImage, _) => Type::Image(image(declaration)?),
+            (Op::TypeSampler, _) => Type::Sampler,
+            (Op::TypeSampledImage, &[image]) => match self.ty(image)? {
+                Type::Image(image) => Type::SampledImage(image),
+                other => return Err(damaged!("{other} is sampled as an image")),
+            },
+            (Op::TypeEvent, _) => Type::Event,
+            (op, _) => return Err(unsupported!("Op{op:?} outside a function")),
+        };
+        let layout = ty.layout();
+        if layout.depth > DEEPEST_TYPE || layout.size > LARGEST_TYPE {
+            return Err(Error::TooLarge("a type is nested more than 255 deep or is larger than 1 TiB"));
+        }
+        self.types.insert(declaration.id, ty);
+        Ok(())
+    }
+
+    fn declare_struct(&mut self, declaration: &Instruction, members: &[u32]) -> Result<Type> {
+        let members: Vec<Type> = members.iter().map(|&member| self.ty(member)).collect::<Result<_>>()?;
+        let packed = self.module.is_decorated(declaration.id, Decoration::CPacked);
+        let (open, close) = if packed { ("<{", "}>") } else { ("{", "}") };
+        let (layout, spelled) = (Layout::of_struct(&members, packed), list(&members));
+        self.charge(spelled.len())?;
+        let ty = Type::Struct(Rc::new(Struct { id: declaration.id, members, packed, layout }));
+        put!(self.text, "{ty} = type {open} {spelled} {close}");
+        Ok(ty)
+    }
+}
+
+fn image(declaration: &Instruction) -> Result<Image> {
+    let shape = declaration.member(1, Dim::from_u32)?;
+    let (depth, arrayed) = (declaration.word(2)? == 1, declaration.word(3)? == 1);
+    let (name, dimensions) = match (shape, arrayed, depth) {
+        _ if declaration.word(4)? != 0 => return Err(unsupported!("multisampled images")),
+        (Dim::Dim1D, false, false) => ("image1d", 1),
+        (Dim::Dim1D, true, false) => ("image1d_array", 1),
+        (Dim::DimBuffer, false, false) => ("image1d_buffer", 1),
+        (Dim::Dim2D, false, false) => ("image2d", 2),
+        (Dim::Dim2D, true, false) => ("image2d_array", 2),
+        (Dim::Dim2D, false, true) => ("image2d_depth", 2),
+        (Dim::Dim2D, true, true) => ("image2d_array_depth", 2),
+        (Dim::Dim3D, false, false) => ("image3d", 3),
+        _ => return Err(unsupported!("an image of {shape:?} that OpenCL has no type for")),
+    };
+    let access = declaration.optional(7).and_then(AccessQualifier::from_u32).unwrap_or(AccessQualifier::ReadOnly);
+    Ok(Image { name, dimensions, arrayed, depth, access })
+}

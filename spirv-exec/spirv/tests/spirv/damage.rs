@@ -1,0 +1,40 @@
+//! Damaged modules are translated or refused, and never panic.
+
+use crate::tools::sample;
+use softwarp_spirv::{specialization_constants, translate};
+
+fn damage(original: &[u32], random: &mut fastrand::Rng) -> Vec<u8> {
+    let mut words = original.to_vec();
+    for _ in 0..random.usize(1..4) {
+        let (at, other) = (random.usize(..words.len()), random.usize(..words.len()));
+        match random.u32(..8) {
+            0 => words[at] ^= 1 << random.u32(..32),
+            1 => words[at] = random.choice([0, 1, 0xffff, 1 << 31, u32::MAX]).unwrap(),
+            2 => words[at] = words[other],
+            3 if random.u32(..8) == 0 => words.truncate(at + 1),
+            // Another opcode with the same operands.
+            3 | 4 if words[at] > 0xffff => words[at] = words[at] & !0xffff | random.u32(..404),
+            // Another id, which keeps the stream well-formed and so reaches furthest.
+            _ if words[at] <= 0xffff => words[at] = random.u32(..original[3]),
+            _ => {}
+        }
+    }
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+/// `SOFTWARP_TEST_MUTATIONS` asks for a longer run.
+#[test]
+fn damage_never_panics() {
+    let count = std::env::var("SOFTWARP_TEST_MUTATIONS").map_or(600, |count| count.parse().unwrap());
+    let originals = [sample("-O2", ""), sample("-O0 -g", "")];
+    let originals =
+        originals.map(|bytes| bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect::<Vec<_>>());
+    let mut refused = 0;
+    for seed in 0..count {
+        let bytes = damage(&originals[seed % 2], &mut fastrand::Rng::with_seed(seed as u64));
+        let outcome =
+            std::panic::catch_unwind(|| specialization_constants(&bytes).and_then(|_| translate(&bytes, &[])));
+        refused += usize::from(outcome.unwrap_or_else(|_| panic!("seed {seed} panics")).is_err());
+    }
+    assert!((count / 10..count * 9 / 10).contains(&refused), "{refused} of {count} were refused");
+}
