@@ -136,7 +136,8 @@ fn transfer(name: &str, verb: &str, parameters: &[Parameter]) -> Option<Transfer
         let (width, _) = leading_width(rest).filter(|(width, rest)| *width > 1 && rest.is_empty())?;
         return Some(Transfer { width, stride: width, half: None });
     };
-    let (width, rounding) = leading_width(rest)?;
+    // Rounding to even is the default.
+    let (width, rounding) = leading_width(rest.trim_end_matches("_rte"))?;
     let stride = match alignment {
         "" => width,
         "a" => width.next_power_of_two(),

@@ -133,3 +133,36 @@ fn printf_passes_a_word_for_each_component() {
     assert!(text.contains("alloca [3 x i64]") && text.contains("store i64 255"), "{text}");
     assert_eq!(text.matches(&format!("store i64 {}", 1f64.to_bits())).count(), 2, "{text}");
 }
+
+/// The mangled names in clang's complete header, for the features that the device has.
+fn declared_by_clang() -> Vec<String> {
+    let absent = "-cl_khr_mipmap_image,-cl_khr_mipmap_image_writes,-cl_khr_gl_msaa_sharing,\
+        -__opencl_c_pipes,-__opencl_c_device_enqueue";
+    let output = std::process::Command::new(concat!(env!("LLVM_SYS_221_PREFIX"), "/bin/clang"))
+        .args([
+            "-x",
+            "cl",
+            "-cl-std=CL3.0",
+            "-target",
+            "spir64",
+            "-cl-no-stdinc",
+            "-include",
+            "opencl-c.h",
+            "-fsyntax-only",
+        ])
+        .args(["-Xclang", "-ast-dump=json", "-Xclang", &format!("-cl-ext={absent}"), "/dev/null"])
+        .output()
+        .unwrap();
+    let dump = String::from_utf8(output.stdout).unwrap();
+    let names = dump.lines().filter_map(|line| line.trim().strip_prefix(r#""mangledName": ""#)?.split('"').next());
+    names.filter(|name| name.starts_with("_Z")).map(str::to_owned).collect()
+}
+
+#[test]
+fn everything_in_clang_s_header_resolves() {
+    let mut names = declared_by_clang();
+    assert!(names.len() > 10_000, "{}", names.len());
+    let is_absent = |name: &str| ["intel_", "amd_", "clock_read_"].iter().any(|family| name.contains(family));
+    names.retain(|name| !is_absent(name) && Recipe::for_symbol(name).is_none());
+    assert_eq!(names, [""; 0]);
+}
