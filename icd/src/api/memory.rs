@@ -162,7 +162,7 @@ fn clGetMemObjectInfo(memobj: Arc<Memory>, param_name: cl_mem_info, info: Info) 
     let (context, parent) = (&memobj.context, memobj.parent());
     let host_pointer = (memobj.flags & CL_MEM_USE_HOST_PTR != 0).then(|| memobj.address());
     info.answer(match param_name {
-        CL_MEM_TYPE => memobj.image.as_ref().map_or(CL_MEM_OBJECT_BUFFER, |image| image.object_type).into(),
+        CL_MEM_TYPE => memobj.object_type().into(),
         CL_MEM_FLAGS => memobj.flags.into(),
         CL_MEM_SIZE => memobj.size.into(),
         CL_MEM_HOST_PTR => host_pointer.unwrap_or(0).into(),

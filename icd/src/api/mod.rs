@@ -14,6 +14,8 @@ pub mod dispatch;
 mod enqueue;
 mod event;
 mod extensions;
+mod image;
+mod image_commands;
 mod info;
 mod kernel;
 mod kernel_arguments;
@@ -23,6 +25,7 @@ mod parameters;
 mod platform;
 mod program;
 mod queue;
+mod sampler;
 mod svm;
 mod usm;
 

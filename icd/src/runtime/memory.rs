@@ -66,6 +66,10 @@ impl Memory {
         self.address
     }
 
+    pub fn object_type(&self) -> cl_mem_object_type {
+        self.image.as_ref().map_or(CL_MEM_OBJECT_BUFFER, |image| image.layout.image_type.code)
+    }
+
     /// The object that this one is a part or a view of, and the offset in it.
     pub fn parent(&self) -> Option<(&Arc<Memory>, usize)> {
         match &self.storage {

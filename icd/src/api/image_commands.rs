@@ -1,0 +1,172 @@
+//! Reading, writing, copying, filling and mapping images.
+
+use super::buffer::get_buffer;
+use super::buffer_commands::host_region;
+use super::image::layout_of;
+use super::memory::{self, check_host_access};
+use super::prelude::*;
+use crate::runtime::image::Layout;
+use crate::runtime::transfer::{Region, Shape, Transfer};
+
+/// An image that a command names.
+struct Operand {
+    memory: Arc<Memory>,
+    layout: Layout,
+}
+
+impl Operand {
+    fn new(handle: cl_mem, queue: &Queue) -> Result<Self> {
+        let memory = handle::get_in::<Memory>(handle, &queue.context)?;
+        Ok(Self { layout: layout_of(&memory)?, memory })
+    }
+
+    fn part(&self, origin: In<usize>, region: In<usize>) -> Result<Region> {
+        let (offset, shape) = self.layout.place(origin.triple("the origin")?, region.triple("region")?)?;
+        Region::within(&self.memory, offset, shape)
+    }
+
+    /// The shape that a region, which [`Self::part`] has accepted, has in other memory.
+    fn shape_elsewhere(&self, region: In<usize>, pitches: [usize; 2]) -> Result<Shape> {
+        let (Layout { image_type, format, .. }, region) = (self.layout, region.triple("region")?);
+        ensure!(image_type.has_slices() || pitches[1] == 0, CL_INVALID_VALUE, "a 1D or 2D image has no slice pitch");
+        Ok(Layout::new(image_type, format, region, pitches, CL_INVALID_VALUE)?.shape(region))
+    }
+
+    /// The part of a buffer that holds a region without gaps.
+    fn part_in_buffer(&self, buffer: &Arc<Memory>, offset: usize, region: In<usize>) -> Result<Region> {
+        let is_made_from_it = self.layout.image_type.code == CL_MEM_OBJECT_IMAGE1D_BUFFER
+            && self.memory.parent().is_some_and(|(parent, _)| Arc::ptr_eq(parent, buffer));
+        ensure!(!is_made_from_it, CL_INVALID_MEM_OBJECT, "the image was made from this buffer");
+        Region::within(buffer, offset, self.shape_elsewhere(region, [0; 2])?)
+    }
+}
+
+#[entry]
+fn clEnqueueReadImage(
+    queue: Arc<Queue>,
+    image: cl_mem,
+    blocking_read: cl_bool,
+    origin: In<usize>,
+    region: In<usize>,
+    row_pitch: usize,
+    slice_pitch: usize,
+    ptr: *mut c_void,
+    events: Events,
+) -> Result<()> {
+    let image = Operand::new(image, &queue)?;
+    let command = Enqueue::new(&queue, CL_COMMAND_READ_IMAGE, events)?.blocking(blocking_read);
+    let source = image.part(origin, region)?;
+    let target = host_region("ptr", ptr, (0, image.shape_elsewhere(region, [row_pitch, slice_pitch])?))?;
+    check_host_access(&image.memory, CL_MAP_READ)?;
+    command.transfer(Transfer::copy(target, source))
+}
+
+#[entry]
+fn clEnqueueWriteImage(
+    queue: Arc<Queue>,
+    image: cl_mem,
+    blocking_write: cl_bool,
+    origin: In<usize>,
+    region: In<usize>,
+    input_row_pitch: usize,
+    input_slice_pitch: usize,
+    ptr: *const c_void,
+    events: Events,
+) -> Result<()> {
+    let image = Operand::new(image, &queue)?;
+    let command = Enqueue::new(&queue, CL_COMMAND_WRITE_IMAGE, events)?.blocking(blocking_write);
+    let target = image.part(origin, region)?;
+    let source = host_region("ptr", ptr, (0, image.shape_elsewhere(region, [input_row_pitch, input_slice_pitch])?))?;
+    check_host_access(&image.memory, CL_MAP_WRITE)?;
+    command.transfer(Transfer::copy(target, source))
+}
+
+#[entry]
+fn clEnqueueCopyImage(
+    queue: Arc<Queue>,
+    src_image: cl_mem,
+    dst_image: cl_mem,
+    src_origin: In<usize>,
+    dst_origin: In<usize>,
+    region: In<usize>,
+    events: Events,
+) -> Result<()> {
+    let (source, target) = (Operand::new(src_image, &queue)?, Operand::new(dst_image, &queue)?);
+    let command = Enqueue::new(&queue, CL_COMMAND_COPY_IMAGE, events)?;
+    ensure!(source.layout.format == target.layout.format, CL_IMAGE_FORMAT_MISMATCH, "the images differ in format");
+    let (from, to) = (source.part(src_origin, region)?, target.part(dst_origin, region)?);
+    ensure!(src_image != dst_image || !from.overlaps(&to), CL_MEM_COPY_OVERLAP, "the two regions overlap");
+    command.transfer(Transfer::copy(to, from))
+}
+
+#[entry]
+fn clEnqueueFillImage(
+    queue: Arc<Queue>,
+    image: cl_mem,
+    fill_color: In<c_void>,
+    origin: In<usize>,
+    region: In<usize>,
+    events: Events,
+) -> Result<()> {
+    let image = Operand::new(image, &queue)?;
+    let command = Enqueue::new(&queue, CL_COMMAND_FILL_IMAGE, events)?;
+    let pixel = match image.layout.format {
+        format if format.is_depth() => format.encode(&fill_color.cast::<[u32; 1]>().read("fill_color")?),
+        format => format.encode(&fill_color.cast::<[u32; 4]>().read("fill_color")?),
+    };
+    command.transfer(Transfer::fill(image.part(origin, region)?, &pixel))
+}
+
+#[entry]
+fn clEnqueueCopyImageToBuffer(
+    queue: Arc<Queue>,
+    src_image: cl_mem,
+    dst_buffer: cl_mem,
+    src_origin: In<usize>,
+    region: In<usize>,
+    dst_offset: usize,
+    events: Events,
+) -> Result<()> {
+    let (image, buffer) = (Operand::new(src_image, &queue)?, get_buffer(dst_buffer, &queue.context)?);
+    let command = Enqueue::new(&queue, CL_COMMAND_COPY_IMAGE_TO_BUFFER, events)?;
+    let source = image.part(src_origin, region)?;
+    command.transfer(Transfer::copy(image.part_in_buffer(&buffer, dst_offset, region)?, source))
+}
+
+#[entry]
+fn clEnqueueCopyBufferToImage(
+    queue: Arc<Queue>,
+    src_buffer: cl_mem,
+    dst_image: cl_mem,
+    src_offset: usize,
+    dst_origin: In<usize>,
+    region: In<usize>,
+    events: Events,
+) -> Result<()> {
+    let (buffer, image) = (get_buffer(src_buffer, &queue.context)?, Operand::new(dst_image, &queue)?);
+    let command = Enqueue::new(&queue, CL_COMMAND_COPY_BUFFER_TO_IMAGE, events)?;
+    let target = image.part(dst_origin, region)?;
+    command.transfer(Transfer::copy(target, image.part_in_buffer(&buffer, src_offset, region)?))
+}
+
+#[entry]
+fn clEnqueueMapImage(
+    queue: Arc<Queue>,
+    image: cl_mem,
+    blocking_map: cl_bool,
+    map_flags: cl_map_flags,
+    origin: In<usize>,
+    region: In<usize>,
+    image_row_pitch: Out<usize>,
+    image_slice_pitch: Out<usize>,
+    events: Events,
+) -> Result<*mut c_void> {
+    let Operand { memory, layout } = Operand::new(image, &queue)?;
+    let command = Enqueue::new(&queue, CL_COMMAND_MAP_IMAGE, events)?.blocking(blocking_map);
+    let (offset, shape) = layout.place(origin.triple("origin")?, region.triple("region")?)?;
+    let lacks_slice_pitch = layout.image_type.has_slices() && image_slice_pitch.is_null();
+    ensure!(!lacks_slice_pitch, CL_INVALID_VALUE, "image_slice_pitch is null, but the image has slices");
+    image_row_pitch.required("image_row_pitch")?.set(layout.row_pitch);
+    image_slice_pitch.set(layout.reported_slice_pitch());
+    memory::map(command, memory, map_flags, offset, shape.span()?)
+}
