@@ -1,0 +1,8 @@
+//! The front end, from a request to a module or a log.
+
+mod describing;
+mod foreign;
+mod linking;
+mod preparing;
+mod source;
+mod support;

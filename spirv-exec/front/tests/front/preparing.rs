@@ -1,0 +1,94 @@
+//! What a kernel looks like when the lifter gets it.
+
+use crate::support::*;
+use softwarp_abi::image::{pack_format, sampler};
+use softwarp_abi::variant::RangeFacts;
+
+fn prepared(text: &str) -> String {
+    prepare(&build(text, "-cl-std=CL3.0"), &variant(RangeFacts::ANY, &[])).0
+}
+
+#[test]
+fn the_local_size_is_assumed_only_where_it_is_used() {
+    let with = |body: &str| {
+        let module = build(&format!("kernel void k(global ulong *p) {{ {body} }}"), "");
+        prepare(&module, &variant(RangeFacts::new([0; 3], [64, 8, 1], [16, 1, 1]), &[]))
+    };
+    let (text, assumes) = with("*p = get_local_size(0) + get_local_id(1);");
+    assert_has(&text, "store i64 16");
+    assert!(assumes);
+    let (text, assumes) = with("size_t ids[2] = {get_local_id(0), get_global_id(0)}; *p = (int)ids[1];");
+    assert_lacks(&text, "trunc");
+    assert!(!assumes);
+}
+
+#[test]
+fn a_struct_is_copied_only_if_it_is_written() {
+    let with = |body| {
+        prepared(&format!(
+            "typedef struct {{ int a[100]; }} S; int get(S *s, int i) {{ return s->a[i]; }}
+             kernel void k(S s, global int *p) {{ {body} *p = get(&s, p[1]); }}"
+        ))
+    };
+    assert_lacks(&with(""), "alloca");
+    assert_has(&with("s.a[p[2]] = 1;"), "alloca");
+}
+
+#[test]
+fn a_private_array_in_constant_loops_becomes_registers() {
+    let text = prepared(
+        "kernel void k(global float *p, int n) {
+            float sums[8][8] = {0};
+            for (int t = 0; t < n; t++) for (int i = 0; i < 8; i++) for (int j = 0; j < 8; j++) sums[i][j] += p[t + i] * p[j];
+            for (int i = 0; i < 8; i++) for (int j = 0; j < 8; j++) p[i * 8 + j] = sums[i][j];
+        }",
+    );
+    assert_lacks(&text, "alloca");
+}
+
+#[test]
+fn stores_do_not_invalidate_loads_from_other_spaces() {
+    for parameter in ["constant int *a", "const global int *restrict a", "local int *a"] {
+        let text = prepared(&format!("kernel void k({parameter}, global int *p, int i) {{ p[0] = a[i]; p[i] = a[i]; }}"));
+        assert_eq!(text.matches("= load").count(), 1, "{text}");
+    }
+}
+
+#[test]
+fn a_barrier_invalidates_loads_even_through_restrict() {
+    for parameter in ["global int *restrict a", "local int *a"] {
+        let body = "int first = *a; barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE); a[get_local_id(0)] = first - *a;";
+        assert_eq!(prepared(&format!("kernel void k({parameter}) {{ {body} }}")).matches("= load").count(), 2);
+    }
+}
+
+#[test]
+fn assigning_to_components_leaves_the_others_alone() {
+    let text = prepared("kernel void k(global int4 *p, global int3 *q) { p->y = 1; q->zx = (int2)(2, 3); }");
+    assert_lacks(&text, "load");
+    assert_eq!(text.matches("store i32").count(), 3, "{text}");
+}
+
+#[test]
+fn bound_formats_and_samplers_fold_image_code() {
+    let text = "float4 get(image2d_t i, sampler_t s) { return read_imagef(i, s, (int2)(1, 2)); }
+        kernel void k(image2d_t i, sampler_t s, global float4 *p) { *p = get(i, s); }";
+    let module = build(text, "");
+    let (rgba, float) = (0x10B5, 0x10DE);
+    let bindings = [(0, pack_format(rgba, float)), (1, sampler::ADDRESS_NONE | sampler::FILTER_NEAREST)];
+    let [bound, unbound] = [&bindings[..], &[]].map(|bindings| prepare(&module, &variant(RangeFacts::ANY, bindings)).0);
+    assert_lacks(&bound, "switch");
+    assert_lacks(&unbound, "__softwarp_image_format");
+    assert!(bound.lines().count() * 4 < unbound.lines().count(), "{bound}");
+}
+
+#[test]
+fn many_calls_of_a_large_function_stay_calls_unless_it_has_a_barrier() {
+    let with = |start: &str, calls| {
+        let (steps, calls) = ("x = x * x + (x >> 3);".repeat(200), "*p = stir(*p);".repeat(calls));
+        prepared(&format!("uint stir(uint x) {{ {start} {steps} return x; }} kernel void k(global uint *p) {{ {calls} }}"))
+    };
+    assert_lacks(&with("", 2), "@stir");
+    assert_has(&with("", 16), "@stir");
+    assert_lacks(&with("barrier(CLK_LOCAL_MEM_FENCE);", 16), "@stir");
+}
