@@ -49,13 +49,17 @@ impl Generator {
         listings.add("prepared", || prepared.module.to_string());
         let kernel =
             softwarp_lift::lift(&prepared.module, name).map_err(|cause| failed(FailureKind::Rejected, &cause))?;
-        listings.add("ir", || format!("{kernel:?}"));
+        listings.add("ir", || kernel.to_string());
+        if cfg!(debug_assertions) {
+            softwarp_ir::verify(&kernel).map_err(|cause| internal(&cause))?;
+        }
         let ir = match variant.options.keep_ir {
             true => postcard::to_stdvec(&kernel).map_err(|cause| internal(&cause))?,
             false => Vec::new(),
         };
 
-        let softwarp_emit::Emitted { assembly, mut plan } = softwarp_emit::emit(kernel, variant, prepared.assumes_local_size);
+        let softwarp_emit::Emitted { assembly, mut plan } =
+            softwarp_emit::emit(kernel, variant, prepared.assumes_local_size);
         plan.small_ids |= prepared.assumes_small_ids;
         let machine = self.machine(variant.options.isa, prepared.is_huge);
         let module = softwarp_front::parse_assembly(context, assembly).map_err(|cause| internal(&cause))?;
@@ -101,6 +105,5 @@ fn clean_up(module: &Module, machine: &TargetMachine) -> Result<(), String> {
 
 fn write(module: &Module, machine: &TargetMachine, kind: FileType) -> Result<Vec<u8>, String> {
     let buffer = machine.write_to_memory_buffer(module, kind).map_err(|cause| cause.to_string())?;
-    // The slice includes the zero byte that follows the buffer.
-    Ok(buffer.as_slice().split_last().map(|(_, bytes)| bytes.to_vec()).unwrap_or_default())
+    Ok(buffer.as_slice().to_vec())
 }

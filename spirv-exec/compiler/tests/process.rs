@@ -86,7 +86,9 @@ fn every_instruction_set_gets_an_object_and_listings() {
     let mut compiler = Compiler::start();
     let module = compiler.build(KERNEL);
     for (isa, instruction) in [(Isa::Sse42, "%xmm"), (Isa::Avx2, "%ymm"), (Isa::Avx512, "%zmm"), (Isa::Neon, "fsqrt")] {
-        let Reply::Generated(code) = compiler.ask(&generate_request(&module, isa, true)) else { panic!("{isa} failed") };
+        let Reply::Generated(code) = compiler.ask(&generate_request(&module, isa, true)) else {
+            panic!("{isa} failed")
+        };
         assert!(code.object.starts_with(b"\x7fELF") && !code.ir.is_empty());
         let names: Vec<_> = code.listings.iter().map(|(name, _)| name.as_str()).collect();
         assert_eq!(names, ["prepared", "ir", "vector", "assembly"]);
@@ -98,7 +100,8 @@ fn every_instruction_set_gets_an_object_and_listings() {
 fn a_crash_costs_one_build() {
     let mut compiler = Compiler::start();
     for pragma in ["crash", "llvm_fatal_error"] {
-        let Reply::Failed(failure) = compiler.ask(&build_request(source(&format!("#pragma clang __debug {pragma}\n")))) else {
+        let Reply::Failed(failure) = compiler.ask(&build_request(source(&format!("#pragma clang __debug {pragma}\n"))))
+        else {
             panic!("the build succeeded");
         };
         assert_eq!(failure.kind, FailureKind::Rejected);

@@ -19,15 +19,15 @@ pub fn link<'c>(context: &'c Context, modules: Vec<Module<'c>>, kind: ModuleKind
     let module = merge(context, modules)?;
     let (kernels, data) = match kind {
         ModuleKind::Executable => {
-            drop_unreachable_functions(&module);
             let graph = check::check(&module)?;
+            drop_unreachable_functions(&module, &graph);
             (kernels::describe(&module, &graph)?, data::lay_out(&module)?)
         }
         ModuleKind::Object | ModuleKind::Library => (Vec::new(), ProgramData::default()),
     };
     let imported = |function: &Value| function.is_declaration() && !function.is_intrinsic();
     let imports = module.functions().filter(imported).filter(|f| f.users().next().is_some()).map(readable).collect();
-    Ok(program::Module { kind, bitcode: module.bitcode(), kernels, data, imports })
+    Ok(program::Module { kind, bitcode: module.write_bitcode_to_memory().as_slice().to_vec(), kernels, data, imports })
 }
 
 /// A symbol's name as it is written in the source.
@@ -61,9 +61,8 @@ fn is_private(symbol: Value) -> bool {
 }
 
 /// Only calls keep a function: a block's literal holds its address, but nothing calls through it.
-fn drop_unreachable_functions(module: &Module) {
+fn drop_unreachable_functions(module: &Module, graph: &CallGraph) {
     module.functions().for_each(Value::forget_address);
-    let graph = CallGraph::new(module.kernels());
     let dead: Vec<_> = module.functions().filter(|&function| !graph.contains(function)).collect();
     dead.iter().for_each(|function| function.replace_uses(function.ty().poison()));
     dead.into_iter().for_each(Value::erase);

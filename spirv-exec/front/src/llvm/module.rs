@@ -2,7 +2,7 @@
 
 use super::{Layout, Type, Value, chain, check, ffi};
 use inkwell::context::Context;
-use inkwell::llvm_sys::{bit_writer, core::*, error::LLVMErrorRef, prelude::*, support, target};
+use inkwell::llvm_sys::{core::*, error::LLVMErrorRef, prelude::*, support, target};
 use inkwell::module::Module;
 use rustc_hash::FxHashSet;
 use std::ffi::{CStr, c_char};
@@ -122,14 +122,6 @@ pub trait ModuleExt {
         let mut nodes = vec![null_mut(); ffi!(LLVMGetNamedMetadataNumOperands(self.raw(), name.as_ptr())) as usize];
         ffi!(LLVMGetNamedMetadataOperands(self.raw(), name.as_ptr(), nodes.as_mut_ptr()));
         nodes.into_iter().map(Value).collect()
-    }
-
-    fn bitcode(&self) -> Vec<u8> {
-        let buffer = ffi!(bit_writer::LLVMWriteBitcodeToMemoryBuffer(self.raw()));
-        let bytes =
-            ffi!(std::slice::from_raw_parts(LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer))).to_vec();
-        ffi!(LLVMDisposeMemoryBuffer(buffer));
-        bytes
     }
 
     fn layout(&self) -> Layout {

@@ -10,7 +10,8 @@ fn arguments_have_their_kinds_names_and_qualifiers() {
         kernel void k(const global uint *restrict a, constant float *b, volatile local int *c, write_only image2d_t d,
                       Sampler e, short f, float3 g, Pair h) {}";
     let arguments = &build(text, "").kernels[0].arguments;
-    let kinds = [Global, Constant, Local, Image, Sampler, Scalar { size: 2 }, Composite { size: 16 }, Composite { size: 16 }];
+    let kinds =
+        [Global, Constant, Local, Image, Sampler, Scalar { size: 2 }, Composite { size: 16 }, Composite { size: 16 }];
     assert_eq!(Vec::from_iter(arguments.iter().map(|argument| argument.kind)), kinds);
     assert_eq!((arguments[0].name.as_deref(), arguments[0].type_name.as_deref()), (Some("a"), Some("uint*")));
     assert!(arguments[0].is_const && arguments[0].is_restrict && arguments[1].is_const && arguments[2].is_volatile);

@@ -22,7 +22,9 @@ fn modules_for_other_targets_are_refused_with_the_cause() {
 fn damaged_modules_are_refused() {
     let Input::Bitcode(whole) = assemble(SPIR, "define spir_kernel void @k() { ret void }") else { unreachable!() };
     let unverifiable = assemble(SPIR, "define spir_kernel void @k() { %x = add i32 %x, 1\nret void }");
-    for input in [Input::Bitcode(whole[..whole.len() / 8 * 4].to_vec().into()), Input::Bitcode(vec![1; 64].into()), unverifiable] {
+    for input in
+        [Input::Bitcode(whole[..whole.len() / 8 * 4].to_vec().into()), Input::Bitcode(vec![1; 64].into()), unverifiable]
+    {
         assert_has(&log_of(input, FailureKind::InvalidModule), "the module is damaged");
     }
 }

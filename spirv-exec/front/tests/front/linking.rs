@@ -20,7 +20,8 @@ fn errors(texts: &[&str]) -> String {
 
 #[test]
 fn objects_and_libraries_link_and_kernels_call_kernels() {
-    let parts = ["int twice(int x) { return 2 * x; }", "int twice(int); kernel void inner(global int *p) { *p = twice(21); }"];
+    let parts =
+        ["int twice(int x) { return 2 * x; }", "int twice(int); kernel void inner(global int *p) { *p = twice(21); }"];
     let mut request = link(&["kernel void inner(global int *); kernel void k(global int *p) { inner(p); }"]);
     request.inputs.push(make(ModuleKind::Library, Stage::Link, link(&parts).inputs));
     let module = answer(&request).unwrap().module;
@@ -30,8 +31,10 @@ fn objects_and_libraries_link_and_kernels_call_kernels() {
 
 #[test]
 fn an_undefined_function_is_traced_to_its_kernel() {
-    let library = "#line 12 \"text.cl\"\nint strlen(constant char *); int length(constant char *s) { return strlen(s); }";
-    let main = "int length(constant char *);\n#line 40 \"main.cl\"\nkernel void count(global int *p) { *p = length(\"a\"); }";
+    let library =
+        "#line 12 \"text.cl\"\nint strlen(constant char *); int length(constant char *s) { return strlen(s); }";
+    let main =
+        "int length(constant char *);\n#line 40 \"main.cl\"\nkernel void count(global int *p) { *p = length(\"a\"); }";
     let expected = "error: no definition of `strlen` for the device
   called by length         text.cl:12
   called by kernel count   main.cl:40
@@ -50,11 +53,17 @@ fn each_fault_of_linking_is_named() {
     let user = "int f(int); kernel void k(global int *p) { *p = f(1); }";
     let overloaded = format!("__attribute__((overloadable)) {user}");
     let cases: [(&[&str], &str); 7] = [
-        (&[user, "int f(int x) { return 1; }", "\nint f(int x) { return 2; }"], "`f` is defined twice\n  first at <source>:1\n  then at <source>:2"),
+        (
+            &[user, "int f(int x) { return 1; }", "\nint f(int x) { return 2; }"],
+            "`f` is defined twice\n  first at <source>:1\n  then at <source>:2",
+        ),
         (&[user, "float f(float x) { return x; }"], "`f` is called as `i32 (i32)` but defined as `float (float)`"),
         (&[&overloaded, "__attribute__((overloadable)) int f(long x) { return x; }"], "help: `f(long)` is defined at"),
         (&[user, "constant int f = 1;"], "`f` is a function in one module and a variable in another"),
-        (&[user, "int f(int); int g(int x) { return f(x); } int f(int x) { return g(x); }"], "`f` is recursive\n  called by g"),
+        (
+            &[user, "int f(int); int g(int x) { return f(x); } int f(int x) { return g(x); }"],
+            "`f` is recursive\n  called by g",
+        ),
         (&["extern constant int v; kernel void k(global int *p) { *p = v; }"], "no definition of the variable `v`"),
         (&["extern constant int v; int f() { return v; }", "constant long v = 1;"], "`v` is declared with two sizes"),
     ];

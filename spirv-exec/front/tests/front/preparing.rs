@@ -49,7 +49,8 @@ fn a_private_array_in_constant_loops_becomes_registers() {
 #[test]
 fn stores_do_not_invalidate_loads_from_other_spaces() {
     for parameter in ["constant int *a", "const global int *restrict a", "local int *a"] {
-        let text = prepared(&format!("kernel void k({parameter}, global int *p, int i) {{ p[0] = a[i]; p[i] = a[i]; }}"));
+        let text =
+            prepared(&format!("kernel void k({parameter}, global int *p, int i) {{ p[0] = a[i]; p[i] = a[i]; }}"));
         assert_eq!(text.matches("= load").count(), 1, "{text}");
     }
 }
@@ -57,7 +58,8 @@ fn stores_do_not_invalidate_loads_from_other_spaces() {
 #[test]
 fn a_barrier_invalidates_loads_even_through_restrict() {
     for parameter in ["global int *restrict a", "local int *a"] {
-        let body = "int first = *a; barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE); a[get_local_id(0)] = first - *a;";
+        let body =
+            "int first = *a; barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE); a[get_local_id(0)] = first - *a;";
         assert_eq!(prepared(&format!("kernel void k({parameter}) {{ {body} }}")).matches("= load").count(), 2);
     }
 }
@@ -86,7 +88,9 @@ fn bound_formats_and_samplers_fold_image_code() {
 fn many_calls_of_a_large_function_stay_calls_unless_it_has_a_barrier() {
     let with = |start: &str, calls| {
         let (steps, calls) = ("x = x * x + (x >> 3);".repeat(200), "*p = stir(*p);".repeat(calls));
-        prepared(&format!("uint stir(uint x) {{ {start} {steps} return x; }} kernel void k(global uint *p) {{ {calls} }}"))
+        prepared(&format!(
+            "uint stir(uint x) {{ {start} {steps} return x; }} kernel void k(global uint *p) {{ {calls} }}"
+        ))
     };
     assert_lacks(&with("", 2), "@stir");
     assert_has(&with("", 16), "@stir");

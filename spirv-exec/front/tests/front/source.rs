@@ -55,7 +55,10 @@ fn warnings_are_logged_hidden_or_fatal() {
 
 #[test]
 fn inline_functions_are_definitions() {
-    build("inline int a() { return 1; } static inline int b() { return 2; } kernel void k(global int *p) { *p = a() + b(); }", "");
+    build(
+        "inline int a() { return 1; } static inline int b() { return 2; } kernel void k(global int *p) { *p = a() + b(); }",
+        "",
+    );
 }
 
 #[test]
@@ -64,7 +67,8 @@ fn files_that_were_read_or_missed_are_reported() {
     let headers = folder.path().join("my kernels é");
     fs::create_dir(&headers).unwrap();
     fs::write(headers.join("a.h"), "#pragma once\nconstant int a = 1;").unwrap();
-    let text = "#include <a.h>\n#include \"my kernels é/../my kernels é/a.h\"\nkernel void k(global int *p) { *p = a; }";
+    let text =
+        "#include <a.h>\n#include \"my kernels é/../my kernels é/a.h\"\nkernel void k(global int *p) { *p = a; }";
     let request = request(vec![source(text)], "-I absent -I \"my kernels é\"");
     let files = answer(&Build { directory: folder.path().into(), ..request }).unwrap().files;
     let contents = |path| files.iter().find(|(name, _)| *name == path).map(|(_, text)| text.as_ref().map(|t| t.len()));

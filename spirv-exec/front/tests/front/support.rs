@@ -17,7 +17,7 @@ pub fn assemble(triple: &str, text: &str) -> Input {
     let context = Context::create();
     let module = softwarp_front::parse_assembly(&context, format!("target triple = \"{triple}\"\n{text}")).unwrap();
     let buffer = module.write_bitcode_to_memory();
-    Input::Bitcode(buffer.as_slice().split_last().unwrap().1.to_vec().into())
+    Input::Bitcode(buffer.as_slice().to_vec().into())
 }
 
 pub fn request(inputs: Vec<Input>, options: &str) -> Build {
