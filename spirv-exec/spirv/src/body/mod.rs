@@ -99,7 +99,7 @@ impl Body<'_, '_> {
             }
         };
         if let Some(debug) = &self.debug {
-            header += &format!(" !dbg {}", debug.subprogram());
+            header += &format!(" !dbg {}", debug.node());
         }
         Ok(header)
     }

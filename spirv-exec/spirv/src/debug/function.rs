@@ -150,7 +150,8 @@ fn location_text(line: u32, at_column: u32, scope: Node, inlined_at: Option<Node
 }
 
 impl FunctionDebug {
-    pub fn subprogram(&self) -> Node {
+    /// The function's own subprogram.
+    pub fn node(&self) -> Node {
         self.own.node
     }
 

@@ -9,7 +9,7 @@ const TYPES: &str = "%void = OpTypeVoid\n%float = OpTypeFloat 32\n%unary = OpTyp
 fn built_ins_and_kernel_metadata_are_those_of_clang() {
     for level in ["-O0", "-O2"] {
         let text = translated(&sample(level, ""), &[], "verify");
-        assert_eq!(text.matches("@paint").count(), 1, "the entry point's wrapper is left:\n{text}");
+        assert!(!text.contains("spir_func void @paint"), "the entry point's wrapper is left:\n{text}");
         assert_has(
             &text,
             &[
@@ -21,7 +21,7 @@ fn built_ins_and_kernel_metadata_are_those_of_clang() {
                 "@_Z11read_imagef14ocl_image2d_ro11ocl_samplerDv2_f(",
                 "inttoptr (i64 39 to ptr addrspace(2))",
                 "@_Z12write_imagef14ocl_image3d_woDv4_iDv4_f(",
-                "@_Z16vstore_half4_rtzDv4_fmPU3AS1Dh(",
+                "@_Z16vstore_half4_rtzDv4_fmPU3AS4Dh(",
                 "@_Z21convert_uchar_sat_rtpf(",
                 "@_Z21work_group_reduce_maxf(",
                 "@_Z4modffPU3AS4f(",

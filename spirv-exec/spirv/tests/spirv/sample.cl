@@ -16,7 +16,7 @@ kernel void paint(global float *restrict out, read_only image2d_t in, write_only
     tile[lane] = read_imagef(in, linear, (float2)(get_global_id(0), get_global_id(1)));
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int step = 0; step < settings.steps[lane % 3]; step++) {
-        switch (step) {
+        switch (counters[step & 3]) {
         case 1: out[0] += shade(tile[31 - lane].y, out); break;
         case 5: vstore_half4_rtz(tile[step], 2, (global half *)out); break;
         default: atomic_inc(last_counter);

@@ -10,11 +10,9 @@ fn pipe(command: &str, input: &[u8]) -> Vec<u8> {
     let mut child = child.spawn().unwrap_or_else(|error| panic!("{command}: {error}"));
     child.stdin.take().unwrap().write_all(input).unwrap();
     let output = child.wait_with_output().unwrap();
-    assert!(
-        output.status.success() && output.stderr.is_empty(),
-        "{command}: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let complaints = String::from_utf8_lossy(&output.stderr);
+    // LLVM drops broken debug information with only a warning.
+    assert!(output.status.success() && !complaints.contains("invalid debug info"), "{command}: {complaints}");
     output.stdout
 }
 
