@@ -86,7 +86,8 @@ impl fmt::Display for DeviceProfile {
 /// A size in the largest unit that keeps it exact.
 pub fn describe_size(bytes: u64) -> String {
     let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
-    let (shift, unit) = units.into_iter().find(|(shift, _)| bytes.trailing_zeros() >= *shift).unwrap_or((0, "B"));
+    let (shift, unit) =
+        units.into_iter().find(|(shift, _)| bytes > 0 && bytes.trailing_zeros() >= *shift).unwrap_or((0, "B"));
     format!("{} {unit}", bytes >> shift)
 }
 

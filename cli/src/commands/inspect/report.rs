@@ -1,0 +1,158 @@
+//! What `inspect` found, as text and as JSON.
+
+use serde::Serialize;
+use softwarp_abi::program::{ArgumentInfo, ArgumentKind, ImageAccess, KernelInfo, Module};
+use softwarp_abi::protocol::Failure;
+use softwarp_abi::variant::Code;
+use softwarp_engine::Engine;
+use softwarp_engine::profile::describe_size;
+use std::fmt::{self, Display, Formatter};
+
+#[derive(Serialize)]
+pub struct Report {
+    version: u32,
+    isa: String,
+    pub kernels: Vec<KernelReport>,
+    imports: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct KernelReport {
+    name: String,
+    arguments: Vec<String>,
+    attributes: String,
+    local_bytes: u64,
+    private_bytes: u64,
+    global_size: [u64; 3],
+    local_size: [u64; 3],
+    #[serde(flatten)]
+    code: Option<CodeReport>,
+    pub error: Option<String>,
+}
+
+#[derive(Serialize)]
+struct CodeReport {
+    width: u32,
+    tile: [u32; 3],
+    remarks: Vec<Remark>,
+    listings: Vec<Listing>,
+}
+
+#[derive(Serialize)]
+struct Remark {
+    kind: String,
+    file: String,
+    line: u32,
+}
+
+#[derive(Serialize)]
+struct Listing {
+    stage: String,
+    text: String,
+}
+
+impl Report {
+    pub fn new(engine: &Engine, module: &Module, kernels: Vec<KernelReport>) -> Self {
+        Self { version: 1, isa: engine.isa().to_string(), kernels, imports: module.imports.clone() }
+    }
+}
+
+impl KernelReport {
+    pub fn new(info: &KernelInfo, global_size: [u64; 3], local_size: [u64; 3], code: Result<Code, Failure>) -> Self {
+        Self {
+            name: info.name.clone(),
+            arguments: info.arguments.iter().map(declaration).collect(),
+            attributes: info.attributes.clone(),
+            local_bytes: info.local_bytes,
+            private_bytes: info.private_bytes,
+            global_size,
+            local_size,
+            error: code.as_ref().err().map(|failure| failure.log.clone()),
+            code: code.ok().map(CodeReport::new),
+        }
+    }
+}
+
+impl CodeReport {
+    fn new(Code { mut plan, listings, .. }: Code) -> Self {
+        plan.remarks.sort();
+        plan.remarks.dedup();
+        let remarks = plan.remarks.iter().map(|remark| Remark {
+            kind: remark.kind.to_string(),
+            file: remark.file.clone(),
+            line: remark.line,
+        });
+        let listings = listings.into_iter().map(|(stage, text)| Listing { stage, text }).collect();
+        Self { width: plan.width(), tile: plan.tile, remarks: remarks.collect(), listings }
+    }
+}
+
+/// A C++ name as it was written; any other as it is.
+pub fn demangled(name: &str) -> String {
+    let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
+    symbol.and_then(|symbol| symbol.demangle(&Default::default()).ok()).unwrap_or_else(|| name.into())
+}
+
+fn declaration(argument: &ArgumentInfo) -> String {
+    let (space, unnamed_type) = match argument.kind {
+        ArgumentKind::Global => (Some("global"), "void*".into()),
+        ArgumentKind::Constant => (Some("constant"), "void*".into()),
+        ArgumentKind::Local => (Some("local"), "void*".into()),
+        ArgumentKind::Image => (None, "image".into()),
+        ArgumentKind::Sampler => (None, "sampler_t".into()),
+        ArgumentKind::Scalar { size } | ArgumentKind::Composite { size } => (None, format!("<{size} bytes>")),
+    };
+    let access = argument.access.map(|access| match access {
+        ImageAccess::ReadOnly => "read_only",
+        ImageAccess::WriteOnly => "write_only",
+        ImageAccess::ReadWrite => "read_write",
+    });
+    let words = [
+        space.or(access),
+        argument.is_const.then_some("const"),
+        argument.is_volatile.then_some("volatile"),
+        Some(argument.type_name.as_deref().unwrap_or(&unnamed_type)),
+        argument.is_restrict.then_some("restrict"),
+        argument.name.as_deref(),
+    ];
+    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn extent([x, y, z]: [impl Display; 3]) -> String {
+    format!("{x}x{y}x{z}").trim_end_matches("x1").into()
+}
+
+impl Display for Report {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        for kernel in &self.kernels {
+            kernel.write(out, &self.isa)?;
+        }
+        writeln!(out, "imports{}", if self.imports.is_empty() { " nothing" } else { "" })?;
+        self.imports.iter().try_for_each(|import| writeln!(out, "  {import}"))
+    }
+}
+
+impl KernelReport {
+    fn write(&self, out: &mut Formatter, isa: &str) -> fmt::Result {
+        writeln!(out, "kernel {}({})", demangled(&self.name), self.arguments.join(", "))?;
+        let mut row = |label: &str, text: &str| writeln!(out, "  {label:<11} {text}");
+        if !self.attributes.is_empty() {
+            row("attributes", &self.attributes)?;
+        }
+        let [local, private] = [self.local_bytes, self.private_bytes].map(describe_size);
+        row("memory", &format!("{local} local, {private} private for each work-item"))?;
+        row("launch", &format!("{} in groups of {}", extent(self.global_size), extent(self.local_size)))?;
+        let Some(code) = &self.code else { return writeln!(out, "{}\n", self.error.as_deref().unwrap_or_default()) };
+        match code.width {
+            1 => row("scalar", &format!("width 1 on {isa}"))?,
+            width => row("vectorized", &format!("width {width} on {isa}, as {} work-items", extent(code.tile)))?,
+        }
+        for Remark { kind, file, line } in &code.remarks {
+            row(kind, &if *line == 0 { "at an unknown line".into() } else { format!("{file}:{line}") })?;
+        }
+        code.listings
+            .iter()
+            .try_for_each(|Listing { stage, text }| writeln!(out, "\n--- {stage}\n{}", text.trim_end()))?;
+        writeln!(out)
+    }
+}

@@ -1,0 +1,29 @@
+//! The `softwarp` command.
+
+mod commands;
+mod guest;
+mod layout;
+mod options;
+
+use clap::Parser;
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+/// A GPU for machines that have none: an OpenCL platform that runs kernels on the CPU's SIMD lanes and threads.
+#[derive(Parser)]
+#[command(name = "softwarp", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    Cli::parse().command.execute().unwrap_or_else(|error| {
+        // A reader that has seen enough, such as `head`, is no error.
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        let _ = writeln!(std::io::stderr(), "error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
