@@ -1,0 +1,41 @@
+# Each target first installs what it lacks; setup/packages.txt has the list.
+
+BUILD := $(or $(CARGO_TARGET_DIR),target)/release
+TOOLS := $(CURDIR)/target/tools
+# The options of `softwarp install`, such as `--user` or `--prefix /opt/softwarp`.
+INSTALL_OPTIONS ?=
+AS_ROOT := $(if $(filter 0,$(shell id -u))$(filter --user,$(INSTALL_OPTIONS)),,sudo)
+
+export DPCPP_PREFIX ?= $(TOOLS)/dpcpp
+export PYTHON ?= $(TOOLS)/venv/bin/python
+
+.PHONY: build demo test lint install uninstall package
+
+build:
+	setup/install.sh build
+	cargo build --release --workspace --locked
+
+demo: build
+	setup/install.sh demo
+	$(MAKE) --no-print-directory -C examples/demo OUT=$(abspath $(BUILD))
+	$(BUILD)/softwarp run -- $(BUILD)/demo $(BUILD)/fractal.bc $(BUILD)/fractal.spv target/demo.png
+
+# Tests start the programs and load the library, which `cargo test` alone does not build.
+test:
+	setup/install.sh build demo test package python sycl
+	cargo build --release --workspace --locked --all-targets
+	cargo test --release --workspace --locked --no-fail-fast
+
+lint:
+	setup/install.sh build python
+	cargo fmt --check
+	$(TOOLS)/venv/bin/ruff check .
+	git ls-files -z '*.py' ':!*test_*.py' ':!*conftest.py' | xargs -0 -r -n 1 $(TOOLS)/venv/bin/mypy
+	cargo clippy --release --workspace --locked --all-targets -- -D warnings
+
+install uninstall: build
+	$(AS_ROOT) $(BUILD)/softwarp $@ $(INSTALL_OPTIONS)
+
+package: build
+	setup/install.sh package
+	vendor-icd-file/package.sh $(BUILD) target/package
