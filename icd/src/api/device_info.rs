@@ -83,6 +83,7 @@ fn language(device: &Device, query: cl_device_info) -> Option<Answer> {
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
         // The newest version that is backwards compatible in full, which 3.0 is not.
         CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 1.2 Softwarp".into(),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => make_version(1, 2, 0).into(),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             Answer::versions(c_versions.map(|(major, minor)| ("OpenCL C", make_version(major, minor, 0))))
         }

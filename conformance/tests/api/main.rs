@@ -1,0 +1,10 @@
+//! Tests of the built library through the system's ICD loader: one binary, with a module for each topic.
+//!
+//! They use the `libsoftwarp.so` and `softwarp-compiler` that `cargo build` left beside them, or those in the folder
+//! that `SOFTWARP_TEST_BUILD` names.
+#![allow(clippy::undocumented_unsafe_blocks, reason = "every block is an OpenCL call, made as an application would")]
+
+#[macro_use]
+mod support;
+
+mod buffers;

@@ -1,0 +1,70 @@
+//! Points the loader at the library under test, and gives a test a process of its own.
+
+use super::*;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::OnceLock;
+use std::{env, fs};
+
+const CHILD_MARK: &str = "SOFTWARP_TEST_CHILD";
+
+/// The folder with the library, the compiler and the `softwarp` command.
+pub fn build_folder() -> PathBuf {
+    let beside_tests = || env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
+    env::var_os("SOFTWARP_TEST_BUILD").map_or_else(beside_tests, PathBuf::from)
+}
+
+pub fn library() -> PathBuf {
+    let library = build_folder().join("libsoftwarp.so");
+    assert!(library.exists(), "{} is missing: run `cargo build` first", library.display());
+    library
+}
+
+/// The platform. No OpenCL call may come before this one.
+pub fn platform() -> cl_platform_id {
+    static PLATFORM: OnceLock<usize> = OnceLock::new();
+    let address = *PLATFORM.get_or_init(|| {
+        let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
+        let vendors = tempfile::tempdir_in(scratch).unwrap();
+        fs::write(vendors.path().join("softwarp.icd"), library().as_os_str().as_encoded_bytes()).unwrap();
+        // Other threads reach C code that reads the environment only after this function has returned.
+        unsafe {
+            env::set_var("OCL_ICD_VENDORS", vendors.path());
+            env::set_var("XDG_CACHE_HOME", scratch.join("cache"));
+        }
+        let mut platform = null_mut();
+        check!(clGetPlatformIDs(1, &mut platform, null_mut()));
+        platform as usize
+    });
+    address as cl_platform_id
+}
+
+pub fn device() -> cl_device_id {
+    let mut device = null_mut();
+    check!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_ALL, 1, &mut device, null_mut()));
+    device
+}
+
+/// Runs the calling test again in a new process with these variables, where this call runs `body` and exits. A test
+/// may call it several times, but always with the same `body`. The output is what `body` printed, kernels included.
+pub fn output_of(variables: &[(&str, &str)], body: impl FnOnce()) -> Output {
+    const START: &str = "<output>";
+    if env::var_os(CHILD_MARK).is_some() {
+        println!("{START}");
+        body();
+        std::process::exit(0);
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
+    let mut output = command.env(CHILD_MARK, "1").envs(variables.iter().copied()).output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    output.stdout = text.split_once(&format!("{START}\n")).expect("the test ran again").1.into();
+    output
+}
+
+/// Like [`output_of`], for a `body` that must succeed. Gives its standard output.
+pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> String {
+    let Output { status, stdout, stderr } = output_of(variables, body);
+    assert!(status.success(), "{status}\n{}", String::from_utf8_lossy(&stderr));
+    String::from_utf8(stdout).unwrap()
+}
