@@ -34,6 +34,15 @@ pub struct ProgramData {
     pub relocations: Vec<u64>,
     /// How much of it is `global` variables.
     pub global_variable_bytes: u64,
+    pub host_variables: Vec<HostVariable>,
+}
+
+/// A variable that the application may read and write by name, such as SYCL's `device_global`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HostVariable {
+    pub name: String,
+    pub offset: u64,
+    pub size: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

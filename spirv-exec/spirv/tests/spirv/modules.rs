@@ -8,7 +8,7 @@ const TYPES: &str = "%void = OpTypeVoid\n%float = OpTypeFloat 32\n%unary = OpTyp
 #[test]
 fn built_ins_and_kernel_metadata_are_those_of_clang() {
     for level in ["-O0", "-O2"] {
-        let text = translated(&sample(level, ""), &[], "verify");
+        let text = translated(&sample(level, "--spirv-ext=+SPV_KHR_no_integer_wrap_decoration"), &[], "verify");
         assert!(!text.contains("spir_func void @paint"), "the entry point's wrapper is left:\n{text}");
         assert_has(
             &text,
