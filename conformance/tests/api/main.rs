@@ -8,3 +8,10 @@
 mod support;
 
 mod buffers;
+mod execution;
+mod guest;
+mod launches;
+mod platform;
+mod programs;
+mod queues;
+mod shared_memory;

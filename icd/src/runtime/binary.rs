@@ -1,12 +1,5 @@
 //! Program binaries. They hold bitcode and no machine code, so they outlive an upgrade or a change of processor.
-//!
-//! | bytes | version 1 |
-//! | --- | --- |
-//! | 8 | `SOFTWARP` |
-//! | 4 | the format's version, little-endian |
-//! | 32 | the BLAKE3 hash of the rest |
-//! | 1 | 0 for an object, 1 for a library, 2 for an executable |
-//! | the rest | LLVM bitcode |
+//! The layout is in `docs/platform.md`.
 
 use crate::error::{Error, Result, bail, ensure};
 use opencl_sys::CL_INVALID_BINARY;

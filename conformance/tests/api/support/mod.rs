@@ -32,11 +32,13 @@ macro_rules! query {
     };
 }
 
+mod events;
 mod objects;
 mod process;
 mod session;
 
 pub use cl_sys::*;
+pub use events::*;
 pub use objects::*;
 pub use process::*;
 pub use session::*;

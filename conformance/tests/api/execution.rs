@@ -1,0 +1,76 @@
+//! Kinds of kernel that platforms on processors are known to get wrong: barriers under control flow, the layout of
+//! structs, and lanes that are switched off.
+
+use crate::support::*;
+
+/// Runs `k(global int *v, local int *tile)` over 60 numbers in groups of 20, with and without optimisation.
+fn check_groups(body: &str, expected: impl Fn(&[i32], usize) -> i32) {
+    let cl = Session::new();
+    let source = format!(
+        "void exchange(local int *tile, int x) {{
+            barrier(CLK_LOCAL_MEM_FENCE);
+            tile[get_local_id(0)] = x;
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }}
+        kernel void k(global int *v, local int *tile) {{
+            int me = get_local_id(0), x = v[get_global_id(0)];
+            {body}
+            v[get_global_id(0)] = x;
+        }}"
+    );
+    let input = Vec::from_iter((0..60).map(|index| index * 7 % 11));
+    let expected = Vec::from_iter((0..60).map(|index| expected(&input[index / 20 * 20..][..20], index % 20)));
+    for options in ["", "-cl-opt-disable"] {
+        let data = cl.buffer(&input);
+        cl.launch(&cl.kernel(&source, options), &[60], Some(&[20]), &[&data, &Local(80)]);
+        assert_eq!(cl.read(&data), expected, "{options}");
+    }
+}
+
+#[test]
+fn a_barrier_in_a_loop_whose_length_depends_on_the_group() {
+    let body = "exchange(tile, x);
+        for (int turns = tile[0]; turns > 0; turns--) { x = tile[(me + 1) % 20]; exchange(tile, x); }";
+    check_groups(body, |group, me| group[(me + group[0] as usize) % 20]);
+}
+
+#[test]
+fn a_barrier_only_in_the_rounds_that_all_work_items_reach() {
+    let body = "for (int round = 0; round < 2 + me % 4; round++) {
+            if (round < 2) { exchange(tile, x); x = tile[19 - me] + 1; } else x *= 2;
+        }";
+    check_groups(body, |group, me| (group[me] + 2) << (me % 4));
+}
+
+#[test]
+fn paths_that_never_end_or_are_never_taken_do_not_count_as_exits() {
+    let body = "if (x < 0) __builtin_unreachable();
+        if (x > 99) for (;;) tile[0] = x;
+        exchange(tile, x);
+        if (tile[0] == 0) return;
+        exchange(tile, x + 1);
+        x = tile[me ^ 1];";
+    check_groups(body, |group, me| if group[0] == 0 { group[me] } else { group[me ^ 1] + 1 });
+}
+
+#[test]
+fn idle_lanes_neither_divide_nor_touch_memory() {
+    let body = "if (x != 0) x = 840 / x;
+        global int *far = v + (me < 3 ? 0 : 1L << 40);
+        if (me < 3) x += far[get_global_id(0)];";
+    check_groups(body, |group, me| 840i32.checked_div(group[me]).unwrap_or(0) + if me < 3 { group[me] } else { 0 });
+}
+
+#[test]
+fn structs_by_value_keep_their_layout_and_are_private() {
+    let source = "typedef struct { char tag; int3 triple; short last; } Record;
+        kernel void k(global int *v, char before, Record record, long after) {
+            record.last += get_global_id(0);
+            v[get_global_id(0)] = before + record.tag + record.triple.z + record.last + after;
+        }";
+    let (cl, mut record) = (Session::new(), [0i32; 12]);
+    (record[0], record[6], record[8]) = (20, 300, 4000);
+    let data = cl.buffer(&[0; 5]);
+    cl.launch(&cl.kernel(source, ""), &[5], None, &[&data, &1i8, &Bytes(&record), &50_000i64]);
+    assert_eq!(cl.read(&data), Vec::from_iter(54_321..54_326));
+}
