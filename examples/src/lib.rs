@@ -87,8 +87,16 @@ impl Gpu {
     }
 
     pub fn name(&self) -> Result<String> {
+        self.property(CL_DEVICE_NAME)
+    }
+
+    pub fn extensions(&self) -> Result<String> {
+        self.property(CL_DEVICE_EXTENSIONS)
+    }
+
+    fn property(&self, name: cl_device_info) -> Result<String> {
         // SAFETY: `text` passes a buffer of the size given.
-        text(|size, to, needed| unsafe { clGetDeviceInfo(self.device, CL_DEVICE_NAME, size, to, needed) })
+        text(|size, to, needed| unsafe { clGetDeviceInfo(self.device, name, size, to, needed) })
     }
 
     pub fn build(&self, code: Code) -> Result<Program> {
