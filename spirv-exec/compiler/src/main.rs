@@ -1,6 +1,7 @@
 //! The compiler process: answers requests on the socket that is its standard input, until that closes or is idle.
 
 mod codegen;
+mod left_out;
 mod process;
 
 use inkwell::context::Context;
