@@ -6,6 +6,17 @@ use crate::runtime::kernel::{Argument, Kernel};
 use crate::runtime::sampler::Sampler;
 use softwarp_abi::program::{ArgumentInfo, ArgumentKind, ImageAccess};
 
+const IMAGE_TYPES: [(&str, cl_mem_object_type); 8] = [
+    ("image1d_t", CL_MEM_OBJECT_IMAGE1D),
+    ("image1d_array_t", CL_MEM_OBJECT_IMAGE1D_ARRAY),
+    ("image1d_buffer_t", CL_MEM_OBJECT_IMAGE1D_BUFFER),
+    ("image2d_t", CL_MEM_OBJECT_IMAGE2D),
+    ("image2d_depth_t", CL_MEM_OBJECT_IMAGE2D),
+    ("image2d_array_t", CL_MEM_OBJECT_IMAGE2D_ARRAY),
+    ("image2d_array_depth_t", CL_MEM_OBJECT_IMAGE2D_ARRAY),
+    ("image3d_t", CL_MEM_OBJECT_IMAGE3D),
+];
+
 fn check_size(given: usize, wanted: usize) -> Result<()> {
     ensure!(given == wanted, CL_INVALID_ARG_SIZE, "it takes {wanted} bytes, not {given}");
     Ok(())
@@ -36,7 +47,11 @@ fn pointer_argument(context: &Context, value: Handle) -> Result<Argument> {
 
 fn image_argument(context: &Context, parameter: &ArgumentInfo, value: cl_mem) -> Result<Argument> {
     let memory = handle::get_in::<Memory>(value, context)?;
-    ensure!(memory.image.is_some(), CL_INVALID_MEM_OBJECT, "it takes an image, not a buffer");
+    let Some(image) = &memory.image else { bail!(CL_INVALID_MEM_OBJECT, "it takes an image, not a buffer") };
+    let declared = IMAGE_TYPES.iter().find(|(name, _)| parameter.type_name.as_deref() == Some(name));
+    if let Some((name, _)) = declared.filter(|(_, object_type)| *object_type != image.object_type) {
+        bail!(CL_INVALID_MEM_OBJECT, "it takes an {name}, and the image is of another type");
+    }
     let forbidden = match parameter.access {
         Some(ImageAccess::ReadOnly) => CL_MEM_WRITE_ONLY,
         Some(ImageAccess::WriteOnly) => CL_MEM_READ_ONLY,

@@ -44,6 +44,7 @@ const EXTENSIONS: &[(&str, Condition)] = &[
     ("cl_khr_extended_bit_ops", C3),
     ("cl_khr_device_uuid", ALWAYS),
     ("cl_khr_suggested_local_work_size", ALWAYS),
+    ("cl_intel_devicelib_assert", ALWAYS),
     ("cl_intel_required_subgroup_size", C3),
     ("cl_intel_unified_shared_memory", C3),
 ];
