@@ -10,6 +10,7 @@ mod support;
 mod buffers;
 mod execution;
 mod guest;
+mod images;
 mod launches;
 mod platform;
 mod programs;
