@@ -1,1 +1,16 @@
-//! Seeded random OpenCL C kernels for differential tests.
+//! Seeded random OpenCL C kernels, and the differential test that runs them.
+//!
+//! Every kernel is well defined and free of races, so each way of running it must leave the same bytes.
+
+mod case;
+mod compare;
+mod generate;
+mod markup;
+mod shrink;
+mod worker;
+
+pub use case::{Case, Setup};
+pub use compare::Judge;
+pub use generate::generate;
+pub use shrink::shrink;
+pub use worker::{Worker, serve};

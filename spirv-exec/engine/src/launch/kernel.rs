@@ -68,7 +68,7 @@ impl Kernel {
     /// The word of each image must be the address of an [`ImageDescriptor`].
     pub unsafe fn prepare(&self, range: &Range, arguments: &[u64]) -> Result<Dispatch, Error> {
         assert_eq!(arguments.len(), self.info().arguments.len(), "a launch has one word for each argument");
-        let local = range.local.unwrap_or_else(|| self.suggested_local_size(range.global)).map(|size| size.max(1));
+        let local = self.local_size(range);
         let facts = RangeFacts::new(range.offset, range.global, local);
         let mut bindings = SmallVec::<[(u32, u32); 8]>::new();
         let mut local_bytes = self.info().local_bytes;
@@ -83,6 +83,17 @@ impl Kernel {
         }
         self.check_local_memory(local_bytes)?;
         Dispatch::new(self.executable(&facts, &bindings, volume(range.global))?, range, local)
+    }
+
+    /// Like [`Self::prepare`], but with the code that [`Self::generate`] gave for a variant of the caller's choice.
+    pub fn prepare_code(&self, range: &Range, variant: Variant, code: Code) -> Result<Dispatch, Error> {
+        let local = self.local_size(range);
+        let executable = self.load(variant, code, &RangeFacts::new(range.offset, range.global, local))?;
+        Dispatch::new(Arc::new(executable), range, local)
+    }
+
+    fn local_size(&self, range: &Range) -> [u64; 3] {
+        range.local.unwrap_or_else(|| self.suggested_local_size(range.global)).map(|size| size.max(1))
     }
 
     /// The variant that the engine's settings give for these facts.
@@ -138,7 +149,8 @@ impl Kernel {
         find().or_else(|_| {
             let _generating = self.generating.lock();
             find().or_else(|range| {
-                let executable = self.load(self.variant(range, bindings.to_vec()), facts);
+                let variant = self.variant(range, bindings.to_vec());
+                let executable = self.generate(&variant).and_then(|code| self.load(variant, code, facts));
                 let executable = Arc::new(executable.inspect_err(|failure| log::error!("{failure}"))?);
                 self.executables.write().push(executable.clone());
                 Ok(executable)
@@ -146,9 +158,9 @@ impl Kernel {
         })
     }
 
-    fn load(&self, variant: Variant, facts: &RangeFacts) -> Result<Executable, Failure> {
+    fn load(&self, variant: Variant, code: Code, facts: &RangeFacts) -> Result<Executable, Failure> {
         let name = &self.info().name;
-        let Code { object, plan, .. } = self.generate(&variant)?;
+        let Code { object, plan, .. } = code;
         let unusable = |reason: &dyn std::fmt::Display| Failure {
             kind: FailureKind::Resources,
             log: format!("error: cannot load the code of kernel `{name}`: {reason}"),

@@ -1,0 +1,70 @@
+//! A kernel with its launch, and the buffers that every kernel takes.
+
+use crate::markup;
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use softwarp_abi::variant::Isa;
+use std::sync::LazyLock;
+
+pub const MAX_ITEMS: u64 = 512;
+pub const MAX_GROUP: u64 = 128;
+/// Enough for any 16-bit index of any integer.
+pub const INPUT_BYTES: usize = 1 << 20;
+pub const LOCAL_BYTES: usize = 4096;
+/// The buffer arguments, in order, with their sizes. The `local` argument and [`Setup::scalars`] follow them.
+pub const BUFFERS: [(&str, usize); 5] =
+    [("in", INPUT_BYTES), ("out0", 1 << 17), ("out1", 1 << 17), ("results", 1 << 16), ("sums", 4096)];
+
+/// What the buffers hold before a launch.
+pub static CONTENTS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut buffers = BUFFERS.map(|(_, size)| vec![0; size]);
+    buffers.iter_mut().for_each(|buffer| random.fill(buffer));
+    buffers.into()
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    pub setup: Setup,
+    /// The source of the kernel `k`, which may say how to make it simpler.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub work_dim: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub local: [u64; 3],
+    pub scalars: [u32; 3],
+    pub options: String,
+    pub width: Option<u32>,
+    /// Where the CPU lacks it, the CPU's best serves.
+    pub isa: Option<Isa>,
+    /// Whether to compile for any range, and not for this one.
+    pub any_range: bool,
+    pub interruptible: bool,
+}
+
+impl Case {
+    pub fn source(&self) -> String {
+        markup::render(&self.text)
+    }
+}
+
+/// The source, after a comment with the setup.
+impl std::fmt::Display for Case {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "// {}\n{}", serde_json::to_string(&self.setup).map_err(|_| std::fmt::Error)?, self.source())
+    }
+}
+
+impl std::str::FromStr for Case {
+    type Err = anyhow::Error;
+
+    fn from_str(file: &str) -> Result<Self> {
+        let (comment, text) = file.split_once("//").and_then(|(_, rest)| rest.split_once('\n')).context("no setup")?;
+        let setup = serde_json::from_str(comment).context("the first comment is not a setup")?;
+        Ok(Self { setup, text: text.into() })
+    }
+}

@@ -1,0 +1,41 @@
+//! Runs a case in the interpreter, which also shows that it stays in bounds and keeps its barriers together.
+
+use super::Buffers;
+use super::native::Compiled;
+use crate::Setup;
+use crate::case::{CONTENTS, LOCAL_BYTES};
+use anyhow::{Context, Result, bail, ensure};
+use softwarp_abi::variant::Isa;
+use softwarp_interpreter::{Group, Launch, NoServices, Program, Progress, Sandbox};
+use softwarp_ir::Space;
+
+pub fn run(compiled: &Compiled, setup: &Setup) -> Result<Buffers> {
+    let (mut memory, data) = (Sandbox::default(), &compiled.program.module().data);
+    ensure!(data.relocations.is_empty(), "the program's data holds pointers");
+    let mut bytes = data.bytes.clone();
+    bytes.resize(data.size as usize, 0);
+    memory.program_data = memory.allocate(Space::Global, bytes);
+    let buffers: Vec<_> = CONTENTS.iter().map(|bytes| memory.allocate(Space::Global, bytes.clone())).collect();
+    let local = memory.allocate(Space::Local, vec![0; LOCAL_BYTES]);
+    let launch = Launch {
+        work_dim: setup.work_dim,
+        global_offset: setup.offset,
+        global_size: setup.global,
+        local_size: setup.local,
+        sub_group_size: compiled.variant.options.sub_group_size,
+        arguments: [&buffers[..], &[local], &setup.scalars.map(u64::from)].concat(),
+        fused: compiled.variant.options.isa != Isa::Sse42,
+    };
+    let program = Program::new(&compiled.ir, launch)?;
+    for id in program.launch.groups() {
+        let mut group = Group::new(&program, id, &mut memory);
+        loop {
+            match group.step(&mut memory, &mut NoServices)? {
+                Progress::Finished => break,
+                Progress::Barrier { diverged: true } => bail!("group {id:?} splits at a barrier"),
+                _ => {}
+            }
+        }
+    }
+    buffers.iter().map(|&address| Ok(memory.bytes(address).context("a buffer is gone")?.to_vec())).collect()
+}

@@ -1,0 +1,166 @@
+//! Writes a random kernel that is well defined by construction.
+//!
+//! - Arithmetic that may wrap is unsigned. Signed arithmetic and indices carry their ranges ([`bounded`]).
+//! - Reals use only correctly rounded operations, and stay finite.
+//! - A work-item writes only its own elements, and atomics on one element commute ([`memory`]).
+//! - Barriers and collectives are only where the whole group is sure to be ([`Flow`]).
+
+mod bounded;
+mod control;
+mod expression;
+mod kernel;
+mod memory;
+mod setup;
+mod types;
+
+use crate::{Case, Setup};
+use bounded::Bounded;
+use types::{Int, Vector};
+
+/// With `portable`, the kernel is OpenCL C 1.2 and its groups are uniform.
+pub fn generate(seed: u64, portable: bool) -> Case {
+    let mut random = Random(fastrand::Rng::with_seed(seed));
+    let setup = setup::choose(&mut random, portable);
+    let text = Generator::new(random, setup.clone(), portable).program();
+    Case { setup, text }
+}
+
+struct Random(fastrand::Rng);
+
+impl Random {
+    fn percent(&mut self, chance: u32) -> bool {
+        self.0.u32(..100) < chance
+    }
+
+    fn below(&mut self, end: usize) -> usize {
+        self.0.usize(..end)
+    }
+
+    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())].clone()
+    }
+
+    fn weighted<T: Copy>(&mut self, rows: &[(u32, T)]) -> T {
+        let mut left = self.0.u32(..rows.iter().map(|row| row.0).sum::<u32>());
+        rows.iter().find(|row| left.checked_sub(row.0).map(|rest| left = rest).is_none()).expect("within the sum").1
+    }
+}
+
+/// What a value may depend on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Level {
+    /// The same in the whole group.
+    Uniform,
+    /// Made of uniform values, but perhaps under divergent control.
+    Steady,
+    Varying,
+}
+
+/// What a kernel uses. Each has only some features, so that it stays small and the vectorizer's special cases apply.
+#[derive(Clone, Copy)]
+struct Features {
+    local_ids: bool,
+    barriers: bool,
+    sub_groups: bool,
+    atomics: bool,
+    arrays: bool,
+    vectors: bool,
+    records: bool,
+    reals: bool,
+    loops: bool,
+    gotos: bool,
+    portable: bool,
+}
+
+/// The control flow around a statement.
+#[derive(Clone, Default)]
+struct Flow {
+    /// Whether the whole group is here together.
+    together: bool,
+    /// Each statement that leaves a construct, and whether the group must take it together.
+    exits: Vec<(String, bool)>,
+    depth: u32,
+    loops: usize,
+}
+
+/// What the function being written can name.
+#[derive(Default)]
+struct Scope {
+    is_kernel: bool,
+    variables: Vec<(String, Int, Level)>,
+    /// Values with known ranges.
+    terms: Vec<(Bounded, Level)>,
+    /// Whether the vectors, reals, arrays and the record have values yet.
+    has_objects: bool,
+    /// Whether the group shares `tile`, and whether it may still add to `counts`.
+    has_tile: bool,
+    has_counts: bool,
+}
+
+struct Generator {
+    random: Random,
+    setup: Setup,
+    features: Features,
+    vector: Vector,
+    real: &'static str,
+    /// The elements and the length of the private arrays.
+    array: (Int, usize),
+    tile: Int,
+    regions: Vec<memory::Region>,
+    scope: Scope,
+    /// The helper functions so far.
+    helpers: usize,
+    /// The statements that are still to be written.
+    budget: i32,
+    names: usize,
+}
+
+/// One way to write a statement.
+type Writer = fn(&mut Generator, &Flow) -> String;
+
+impl Generator {
+    fn new(mut random: Random, setup: Setup, portable: bool) -> Self {
+        let local_ids = random.percent(55);
+        let features = Features {
+            local_ids,
+            barriers: local_ids && random.percent(60),
+            sub_groups: local_ids && !portable && random.percent(30),
+            atomics: random.percent(25),
+            arrays: random.percent(40),
+            vectors: random.percent(25),
+            records: random.percent(20),
+            reals: random.percent(25),
+            loops: random.percent(85),
+            gotos: random.percent(30),
+            portable,
+        };
+        Self {
+            vector: Vector::random(&mut random),
+            real: random.pick(&["float", "float", "double"]),
+            array: (Int::random(&mut random), random.pick(&[2, 3, 4, 5, 8, 13, 70])),
+            tile: Int::random(&mut random),
+            regions: Vec::new(),
+            scope: Scope::default(),
+            helpers: 0,
+            budget: 0,
+            names: 0,
+            random,
+            setup,
+            features,
+        }
+    }
+
+    fn fresh_number(&mut self) -> usize {
+        self.names += 1;
+        self.names
+    }
+
+    fn any_level(&mut self) -> Level {
+        self.random.weighted(&[(2, Level::Uniform), (3, Level::Steady), (6, Level::Varying)])
+    }
+}
+
+/// A weight that counts only if the condition holds.
+fn when(condition: bool, weight: u32) -> u32 {
+    if condition { weight } else { 0 }
+}
