@@ -107,6 +107,8 @@ pub struct Plan {
     /// Whether lanes follow the linear local id instead of the dimensions.
     pub linear: bool,
     pub groups: Groups,
+    /// The local size that the application must have asked for, although the groups are `Unobserved`.
+    pub assumed_local_size: Option<[u32; 3]>,
     pub small_ids: bool,
     /// The size of the kernel's own `local` variables, a multiple of 128.
     pub local_bytes: u64,
@@ -159,6 +161,7 @@ impl Plan {
     /// Whether the code gives right results for a launch with these facts.
     pub fn runs(&self, facts: &RangeFacts) -> bool {
         (facts.small_ids || !self.small_ids)
+            && self.assumed_local_size.is_none_or(|size| facts.local_size == Some(size))
             && match self.groups {
                 Groups::Exactly(size) => facts.local_size == Some(size),
                 Groups::Any => true,

@@ -3,7 +3,6 @@
 
 use crate::facts::Facts;
 use crate::layout::Layout;
-use crate::storage::Placement;
 use crate::target::Target;
 use crate::widen::is_dense;
 use softwarp_ir::analysis::{Lanes, Shape};
@@ -42,7 +41,7 @@ struct Level {
 }
 
 impl<'a> Estimator<'a> {
-    pub fn new(kernel: &Kernel, facts: &'a Facts<'a>, target: &'a Target, _placement: &Placement) -> Self {
+    pub fn new(kernel: &Kernel, facts: &'a Facts<'a>, target: &'a Target) -> Self {
         let (function, order) = (facts.function, facts.order);
         let private = kernel.variables.values().filter(|variable| variable.storage == softwarp_ir::Storage::Private);
         let mut estimator = Self {

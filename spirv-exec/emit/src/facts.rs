@@ -3,7 +3,7 @@
 use crate::layout::Layout;
 use crate::storage::Placement;
 use softwarp_ir::analysis::{BlockOrder, Lanes, Liveness, Shape, Shapes, Tile};
-use softwarp_ir::{Arena, CastOp, Function, FunctionId, Kernel, Op, Query, Storage, Type, Value};
+use softwarp_ir::{Arena, BinaryOp, CastOp, Function, FunctionId, Kernel, Op, Query, Storage, Type, Value};
 
 /// The most instructions that are computed again after a barrier to save storing a value.
 const RECOMPUTE_LIMIT: u32 = 10;
@@ -26,21 +26,28 @@ pub struct Subject<'a> {
     pub kernel: &'a Kernel,
     pub orders: &'a Arena<FunctionId, BlockOrder>,
     pub group: Option<&'a Shapes>,
+    /// The functions that are called for one lane at a time.
+    pub by_lane: &'a [FunctionId],
     pub small_ids: bool,
 }
 
 impl<'a> Subject<'a> {
-    pub fn facts(&self, id: FunctionId, layout: &Layout, placement: &Placement) -> Facts<'a> {
-        let (function, order) = (&self.kernel.functions[id], &self.orders[id]);
+    pub fn shapes(&self, id: FunctionId, order: &BlockOrder, layout: &Layout, placement: &Placement) -> Shapes {
         let has_rows = layout.rows > 1;
         let leaf = |op: &Op| match *op {
+            _ if layout.width() == 1 && (id == Kernel::ENTRY || self.by_lane.contains(&id)) => Shape::UNIFORM,
             Op::Query(query, dimension) => layout.query_shape(query, dimension.into()),
             Op::Variable(variable) => placement.variable_shape(self.kernel, variable, has_rows),
             _ if id == Kernel::ENTRY => Shape::UNIFORM,
             _ => Shape { lanes: Lanes::Varying, rows: false },
         };
         let tile = Tile { lanes: layout.lanes, has_rows, lockstep: true, small_ids: self.small_ids, leaf: &leaf };
-        let shapes = Shapes::new(function, order, &tile);
+        Shapes::new(&self.kernel.functions[id], order, &tile)
+    }
+
+    pub fn facts(&self, id: FunctionId, layout: &Layout, placement: &Placement) -> Facts<'a> {
+        let (function, order) = (&self.kernel.functions[id], &self.orders[id]);
+        let shapes = self.shapes(id, order, layout, placement);
         let group = self.group.filter(|_| id == Kernel::ENTRY);
         let floating = choose_floating(function, order, &shapes, group);
         let mut used = function.values.table(false);
@@ -80,6 +87,9 @@ fn choose_floating(f: &Function, order: &BlockOrder, shapes: &Shapes, group: Opt
             effort[value] = op.operands().iter().fold(1, |sum, &operand| effort[operand].saturating_add(sum));
             let is_address_part = match op {
                 Op::Cast(CastOp::SignExtend | CastOp::ZeroExtend, _) => f.ty(value) == Type::I64,
+                &Op::Binary(BinaryOp::Xor, a, b) => {
+                    matches!((shapes.values[a].lanes, shapes.values[b].lanes), (Lanes::Linear(_), Lanes::Uniform))
+                }
                 _ => matches!(op, Op::Offset { .. }),
             };
             floating[value] = (group.is_some() && effort[value] <= RECOMPUTE_LIMIT)

@@ -21,6 +21,11 @@ impl Layout {
         Self { lanes, rows: 1, lane_dimension: 0, row_dimension: 1, linear: false, groups }
     }
 
+    /// One row in a dimension, for any groups.
+    pub fn along(lane_dimension: usize, lanes: u32) -> Self {
+        Self { lane_dimension, row_dimension: (lane_dimension + 1) % 3, ..Self::row_of(lanes, Groups::Any) }
+    }
+
     pub fn width(&self) -> u32 {
         self.lanes * self.rows
     }

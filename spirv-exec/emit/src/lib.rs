@@ -5,14 +5,18 @@ mod asm;
 mod choose;
 mod cost;
 mod facts;
+mod freedom;
 mod instructions;
 mod layout;
+mod reshape;
 mod storage;
 mod target;
+mod transpose;
 mod widen;
 mod widener;
 
 use facts::Subject;
+use freedom::Freedom;
 use layout::Layout;
 use softwarp_abi::variant::{Plan, Variant};
 use softwarp_ir::analysis::BlockOrder;
@@ -23,7 +27,7 @@ use widener::{Unit, Widener};
 
 /// The LLVM passes that emitted code expects before instruction selection.
 pub const CLEANUP_PASSES: &str =
-    "function(mem2reg,early-cse,sccp,instsimplify,adce,simplifycfg,loop-mssa(licm),early-cse)";
+    "function(mem2reg),always-inline,function(early-cse,sccp,instsimplify,adce,simplifycfg,loop-mssa(licm),early-cse)";
 
 /// A module of LLVM assembly that defines the entry point, without a target triple or data layout.
 pub struct Emitted {
@@ -33,24 +37,30 @@ pub struct Emitted {
 
 /// `sees_local_size` says that the kernel asked for a local id or size whose answer was folded before the lift.
 pub fn emit(mut kernel: Kernel, variant: &Variant, sees_local_size: bool) -> Emitted {
+    let (target, small_ids) = (Target::of(variant.options.isa), variant.range.small_ids);
     passes::infer_spaces(&mut kernel);
+    for function in kernel.functions.values_mut() {
+        passes::remove_dead_code(function);
+        passes::widen_indices(function);
+    }
+    let freedom = Freedom::claim(&mut kernel, &target, variant, sees_local_size);
+    let by_lane = &reshape::reduce_gathers(&mut kernel, &freedom.probe(&target, variant), small_ids);
     let orders: Arena<FunctionId, BlockOrder> = kernel.functions.values_mut().map(normalize).collect();
     let group = facts::group_shapes(&kernel, &orders[Kernel::ENTRY]);
-    let (target, small_ids) = (Target::of(variant.options.isa), variant.range.small_ids);
-    let subject = Subject { kernel: &kernel, orders: &orders, group: group.as_ref(), small_ids };
-    let layout = choose::choose(&subject, &target, variant, sees_local_size);
+    let subject = Subject { kernel: &kernel, orders: &orders, group: group.as_ref(), by_lane, small_ids };
+    let layout = choose::choose(&subject, &target, variant, &freedom);
 
     let placement = Placement::new(&kernel, layout.lanes);
     let spread = |function| passes::spread_offsets(function, &placement.interleaved, layout.lanes);
     let spread: Arena<FunctionId, _> = kernel.functions.values_mut().map(spread).collect();
-    let subject = Subject { kernel: &kernel, orders: &orders, group: group.as_ref(), small_ids };
-    let unit = Unit { kernel: &kernel, target: &target, placement: &placement, options: &variant.options };
+    let subject = Subject { kernel: &kernel, orders: &orders, group: group.as_ref(), by_lane, small_ids };
+    let unit = Unit { kernel: &kernel, target: &target, placement: &placement, options: &variant.options, by_lane };
 
     let facts = subject.facts(Kernel::ENTRY, &layout, &placement);
     let (mut assembly, mut remarks, tile_bytes) =
         Widener::new(&unit, &facts, layout, &spread[Kernel::ENTRY]).write_entry();
     for id in kernel.functions.ids().skip(1) {
-        let row = Layout { rows: 1, ..layout };
+        let row = Layout { rows: 1, lanes: if by_lane.contains(&id) { 1 } else { layout.lanes }, ..layout };
         let facts = subject.facts(id, &row, &placement);
         let (text, more) = Widener::new(&unit, &facts, row, &spread[id]).write_function(id);
         assembly += &text;
@@ -66,6 +76,7 @@ pub fn emit(mut kernel: Kernel, variant: &Variant, sees_local_size: bool) -> Emi
         tile: layout.tile(),
         linear: layout.linear,
         groups: layout.groups,
+        assumed_local_size: if let Freedom::Range { assumed_local_size } = freedom { assumed_local_size } else { None },
         small_ids,
         local_bytes: placement.local_bytes,
         private_fixed,
@@ -81,7 +92,6 @@ pub fn emit(mut kernel: Kernel, variant: &Variant, sees_local_size: bool) -> Emi
 /// Brings a function into the form that the analyses expect.
 fn normalize(function: &mut Function) -> BlockOrder {
     passes::remove_dead_code(function);
-    passes::widen_indices(function);
     passes::split_at_barriers(function);
     let order = BlockOrder::new(function);
     passes::keep_loop_values(function, &order);

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use softwarp_abi::launch::{Launch, Worker};
 use softwarp_abi::variant::{CodeOptions, Remark, RemarkKind};
 use softwarp_ir::analysis::{Position, Shape};
-use softwarp_ir::{Arena, Kernel, LocationId, Value};
+use softwarp_ir::{Arena, FunctionId, Kernel, LocationId, Value};
 use std::collections::BTreeSet;
 use std::mem::offset_of;
 
@@ -19,6 +19,8 @@ pub struct Unit<'a> {
     pub target: &'a Target,
     pub placement: &'a Placement,
     pub options: &'a CodeOptions,
+    /// The functions that are called for one lane at a time.
+    pub by_lane: &'a [FunctionId],
 }
 
 /// The forms in which a value is held.

@@ -3,6 +3,7 @@
 
 pub mod analysis;
 mod arena;
+mod edit;
 mod kernel;
 mod op;
 pub mod passes;

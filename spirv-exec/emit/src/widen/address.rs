@@ -3,6 +3,7 @@
 use super::lanes::ByLane;
 use super::mask::Active;
 use crate::asm::{Ty, Val, ins};
+use crate::transpose::SEGMENT_BYTES;
 use crate::widener::Widener;
 use softwarp_ir::analysis::Lanes;
 use softwarp_ir::{Access, CastOp, Op, Space, Type, Value};
@@ -50,6 +51,15 @@ pub fn is_dense(stride: i64, element_bytes: u32, count: u32) -> bool {
         && ((stride == -size && count == 1) || (1..=count.max(4)).contains(&(stride / size)))
 }
 
+/// An address as a sum of values, each with its factor.
+#[derive(Default)]
+pub struct Terms {
+    /// Those that are uniform or certainly linear, and their stride together.
+    pub shared: Vec<(Value, i64)>,
+    pub stride: i64,
+    pub varying: Vec<(Value, i64)>,
+}
+
 /// The addresses `base + index * scale`, where `index` is a signed vector.
 #[derive(Clone, Copy)]
 pub struct Scattered {
@@ -82,31 +92,39 @@ impl Widener<'_> {
         self.asm.pointer(address)
     }
 
+    pub fn terms(&self, address: Value) -> Terms {
+        let (mut terms, mut work) = (Terms::default(), vec![(address, 1_i64)]);
+        while let Some((term, scale)) = work.pop() {
+            match (self.shape(term).lanes, self.facts.function.op(term)) {
+                (Lanes::Linear(linear), _) if linear.certain => {
+                    terms.stride = terms.stride.wrapping_add(linear.stride.wrapping_mul(scale));
+                    terms.shared.push((term, scale));
+                }
+                (Lanes::Uniform, _) => terms.shared.push((term, scale)),
+                (_, &Op::Offset { base, index, scale: inner }) if self.facts.floating[term] => {
+                    work.extend([(index, inner.wrapping_mul(scale)), (base, scale)]);
+                }
+                _ => terms.varying.push((term, scale)),
+            }
+        }
+        terms
+    }
+
+    /// What the shared terms of a reference add up to in lane 0.
+    pub fn sum(&mut self, shared: &[(Value, i64)], reference: &Reference) -> Val {
+        let sum = shared.iter().fold(Ty::I64.constant(0), |sum, &(term, scale)| {
+            let base = self.base(term, reference.row, true);
+            let scaled = self.asm.scale(base, scale);
+            self.asm.add(sum, scaled)
+        });
+        self.asm.add_constant(sum, reference.bytes)
+    }
+
     /// Splits the address into what the lanes share and the narrowest index that tells them apart.
     pub fn scattered(&mut self, reference: &Reference) -> Scattered {
         let (row, function) = (reference.row, self.facts.function);
-        let mut base = Ty::I64.constant(reference.bytes);
-        let (mut stride, mut varying) = (0_i64, Vec::new());
-        let mut terms = vec![(reference.address, 1_i64)];
-        while let Some((term, scale)) = terms.pop() {
-            match (self.shape(term).lanes, function.op(term)) {
-                (Lanes::Linear(linear), _) if linear.certain => {
-                    stride = stride.wrapping_add(linear.stride.wrapping_mul(scale))
-                }
-                (Lanes::Uniform, _) => {}
-                (_, &Op::Offset { base, index, scale: inner }) if self.facts.floating[term] => {
-                    terms.extend([(base, scale), (index, inner.wrapping_mul(scale))]);
-                    continue;
-                }
-                _ => {
-                    varying.push((term, scale));
-                    continue;
-                }
-            }
-            let shared = self.base(term, row, true);
-            let shared = self.asm.scale(shared, scale);
-            base = self.asm.add(base, shared);
-        }
+        let Terms { shared, stride, varying } = self.terms(reference.address);
+        let base = self.sum(&shared, reference);
         if let ([(term, scale)], 0) = (varying.as_slice(), stride)
             && let Some((index, bias)) = self.narrow_index(*term, row)
         {
@@ -181,6 +199,11 @@ impl Widener<'_> {
         let offset = self.asm.scale(index, addresses.scale);
         let address = self.asm.add(addresses.base, offset);
         self.asm.pointer(address)
+    }
+
+    /// Whether elements are best transposed within segments, for want of permutations across two registers.
+    pub fn is_segmented(&self, reference: &Reference) -> bool {
+        !self.unit.target.has_mask_registers() && reference.element.times(reference.count).bytes() == SEGMENT_BYTES
     }
 
     /// The distance between the adjacent elements of one lane.

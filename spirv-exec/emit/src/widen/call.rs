@@ -1,10 +1,10 @@
 //! Functions that were not inlined, and calls to the host. A function takes one row, with its mask, and every
-//! argument and result is a vector.
+//! argument and result is a vector; an outlined loop takes one lane, and scalars.
 
 use crate::asm::{List, Ty, Val, ins, put};
 use crate::widener::{Carried, Widener};
 use softwarp_abi::launch::{Service, Worker};
-use softwarp_abi::variant::Remark;
+use softwarp_abi::variant::{Remark, RemarkKind};
 use softwarp_ir::analysis::Schedule;
 use softwarp_ir::{Function, FunctionId, Type, Value};
 use std::collections::BTreeSet;
@@ -18,13 +18,20 @@ impl Widener<'_> {
     pub fn write_function(mut self, id: FunctionId) -> (String, BTreeSet<Remark>) {
         let (facts, function) = (self.facts, self.facts.function);
         self.frame.private = self.asm.register(Ty::I64);
-        let mask = self.asm.register(self.vector_ty(Type::Bool));
+        let (mask, is_by_lane) = (self.asm.register(self.vector_ty(Type::Bool)), self.unit.by_lane.contains(&id));
         for parameter in &function.parameters {
-            let register = self.asm.register(self.vector_ty(parameter.ty));
+            let register =
+                self.asm.register(if is_by_lane { Ty::holding(parameter.ty) } else { self.vector_ty(parameter.ty) });
             self.parameters.push(register);
         }
         let schedule = Schedule::new(function, facts.order, &facts.shapes.divergent, Function::START, |_| false);
-        self.run(&schedule, Function::START, &[mask], |_| {}, &mut |_, _, _| {});
+        self.run(
+            &schedule,
+            Function::START,
+            &[if is_by_lane { mask.ty.constant(-1) } else { mask }],
+            |_| {},
+            &mut |_, _, _| {},
+        );
 
         let results = self.result_types(function);
         let results_ty = format!("{{{}}}", List(&results));
@@ -39,24 +46,50 @@ impl Widener<'_> {
         put!(self.asm, "ret {results_ty} zeroinitializer");
         let fixed = [self.frame.launch, self.frame.worker, self.frame.private, mask];
         let parameters = [&fixed[..], &self.parameters].concat();
-        self.finish(format_args!("internal fastcc {results_ty} @{id}({}) noinline", List(&parameters)))
+        let inlining = if is_by_lane { "alwaysinline" } else { "noinline" };
+        self.finish(format_args!("internal fastcc {results_ty} @{id}({}) {inlining}", List(&parameters)))
     }
 
     pub fn call(&mut self, call: Value, callee: FunctionId, arguments: &[Value]) {
         let types = self.result_types(&self.unit.kernel.functions[callee]);
-        let results_ty = format!("{{{}}}", List(&types));
         for row in 0..self.layout.rows {
             let active = self.active(true, row);
             let run = |this: &mut Self| {
-                let mut list = vec![this.frame.launch, this.frame.worker, this.row_private(row), active.mask];
-                list.extend(arguments.iter().map(|&argument| this.vector(argument, row)));
-                let tuple = ins!(this.asm, Ty::BOOL, "call fastcc {results_ty} @{callee}({})", List(&list));
-                (0..types.len()).map(|i| ins!(this.asm, types[i], "extractvalue {results_ty} {tuple:#}, {i}")).collect()
+                if this.unit.by_lane.contains(&callee) {
+                    return this.call_by_lane(callee, arguments, &types, row);
+                }
+                let vectors: Vec<_> = arguments.iter().map(|&argument| this.vector(argument, row)).collect();
+                this.invoke(callee, row, active.mask, &vectors, &types)
             };
             let results = self.mostly(active.any, run, |_| types.iter().map(|ty| ty.constant(0)).collect());
             self.parts.insert((call, row), results);
         }
         self.poll();
+    }
+
+    fn invoke(&mut self, callee: FunctionId, row: u32, mask: Val, arguments: &[Val], types: &[Ty]) -> Vec<Val> {
+        let list = [&[self.frame.launch, self.frame.worker, self.row_private(row), mask], arguments].concat();
+        let results_ty = format!("{{{}}}", List(types));
+        let tuple = ins!(self.asm, Ty::BOOL, "call fastcc {results_ty} @{callee}({})", List(&list));
+        (0..types.len()).map(|i| ins!(self.asm, types[i], "extractvalue {results_ty} {tuple:#}, {i}")).collect()
+    }
+
+    fn call_by_lane(&mut self, callee: FunctionId, arguments: &[Value], types: &[Ty], row: u32) -> Vec<Val> {
+        self.remark(RemarkKind::Scalar);
+        let arguments: Vec<_> = arguments.iter().map(|&argument| self.spill_value(argument, row)).collect();
+        let results: Vec<_> = types.iter().map(|&ty| self.lane_array(ty)).collect();
+        let (types, alone): (Vec<_>, _) =
+            (types.iter().map(|ty| ty.times(1)).collect(), self.vector_ty(Type::Bool).times(1));
+        self.each_lane(self.masks[row as usize], |this, lane| {
+            let scalars: Vec<_> = arguments.iter().map(|&argument| this.pick(argument, lane)).collect();
+            for (result, &array) in
+                this.invoke(callee, row, alone.constant(-1), &scalars, &types).into_iter().zip(&results)
+            {
+                let scalar = this.asm.lane(result, 0);
+                this.put(array, lane, scalar);
+            }
+        });
+        results.into_iter().map(|array| self.reload(array)).collect()
     }
 
     /// Gives the results of all rows.

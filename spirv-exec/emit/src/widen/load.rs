@@ -27,6 +27,9 @@ impl Widener<'_> {
     fn load_row(&mut self, reference: &Reference) -> Vec<Val> {
         let size = reference.element.element.bytes();
         let general = |this: &mut Self| this.load_scattered(reference);
+        if let Some(butterfly) = self.butterfly(reference) {
+            return self.mostly(butterfly.holds, |this| this.load_butterfly(reference, &butterfly), general);
+        }
         let linear = match self.shape(reference.address).lanes {
             Lanes::Uniform => return self.load_scalars(reference),
             Lanes::Linear(linear) if !reference.is_watched() => linear,
@@ -92,6 +95,11 @@ impl Widener<'_> {
         if step == 1 && count == 1 {
             return vec![wide];
         }
+        if step == i64::from(count) && self.is_segmented(reference) {
+            let pieces: Vec<_> =
+                (0..lanes).map(|lane| self.asm.permute(wide, lane * count..(lane + 1) * count)).collect();
+            return self.asm.transpose_pieces(&pieces);
+        }
         let picks = |index: u32| (0..lanes).map(move |lane| (i64::from(lane) * step - lowest) as u32 + index);
         (0..count).map(|index| self.asm.permute(wide, picks(index))).collect()
     }
@@ -137,8 +145,7 @@ impl Widener<'_> {
                 self.asm.load(reference.element.times(count), pointer, align)
             })
             .collect();
-        let wide = self.asm.concatenate(&pieces);
-        (0..count).map(|index| self.asm.permute(wide, (0..lanes).map(|lane| lane * count + index))).collect()
+        self.asm.transpose_pieces(&pieces)
     }
 
     fn load_in_a_loop(&mut self, reference: &Reference) -> Vec<Val> {

@@ -28,6 +28,10 @@ impl Widener<'_> {
             this.store_scattered(reference, values);
             Vec::new()
         };
+        if let Some(butterfly) = self.butterfly(reference) {
+            self.mostly(butterfly.holds, |this| this.store_butterfly(reference, &butterfly, values[0]), general);
+            return;
+        }
         match self.shape(reference.address).lanes {
             Lanes::Uniform => self.when(reference.active.any, |this| this.store_last_lane(reference, values)),
             Lanes::Linear(linear)
@@ -71,9 +75,13 @@ impl Widener<'_> {
     }
 
     /// The values in the order of memory: each lane's elements together.
-    fn interleave(&mut self, values: &[Value], row: u32) -> Val {
+    fn interleave(&mut self, reference: &Reference, values: &[Value]) -> Val {
         let (lanes, count) = (self.layout.lanes, values.len() as u32);
-        let vectors: Vec<_> = values.iter().map(|&value| self.vector(value, row)).collect();
+        let vectors: Vec<_> = values.iter().map(|&value| self.vector(value, reference.row)).collect();
+        if self.is_segmented(reference) {
+            let pieces = self.asm.transpose_elements(&vectors);
+            return self.asm.concatenate(&pieces);
+        }
         let joined = self.asm.concatenate(&vectors);
         if count == 1 {
             joined
@@ -84,7 +92,7 @@ impl Widener<'_> {
 
     fn store_dense(&mut self, reference: &Reference, values: &[Value], reversed: bool) -> Vec<Val> {
         let (lanes, count, align) = (self.layout.lanes, reference.count, reference.align());
-        let (mut wide, mask) = (self.interleave(values, reference.row), reference.active.mask);
+        let (mut wide, mask) = (self.interleave(reference, values), reference.active.mask);
         let mut bytes = 0;
         if reversed {
             wide = self.asm.permute(wide, (0..lanes).rev());
@@ -147,7 +155,7 @@ impl Widener<'_> {
         }
         let addresses = self.addresses(reference);
         if count > 1 && !reference.is_watched() && !self.cold {
-            let wide = self.interleave(values, reference.row);
+            let wide = self.interleave(reference, values);
             let ByLane::Array { pointer: staged, .. } = self.spill(wide) else { unreachable!("a vector is spilled") };
             return self.each_lane_quickly(mask, &|this, lane| {
                 let source =

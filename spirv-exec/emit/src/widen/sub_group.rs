@@ -41,12 +41,7 @@ impl Widener<'_> {
             let element = self.asm.extract(whole, lane);
             return if is_bool { self.truths(element) } else { element };
         }
-        // LLVM finds the permutation in this where the lanes turn out to be constants or fit one register.
-        (0..width).fold(whole.ty.undefined(), |result, index| {
-            let source = self.asm.lane(lane, index);
-            let element = self.asm.extract(whole, source);
-            self.asm.insert(result, element, Ty::I32.constant(index.into()))
-        })
+        self.asm.look_up(whole, lane)
     }
 
     pub fn combine(&mut self, kind: Combine, op: BinaryOp, value: Value) -> Val {

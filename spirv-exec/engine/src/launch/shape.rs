@@ -106,6 +106,7 @@ pub(super) mod tests {
             tile,
             linear: false,
             groups,
+            assumed_local_size: None,
             small_ids: true,
             local_bytes: 0,
             private_fixed: 0,

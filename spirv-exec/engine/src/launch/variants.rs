@@ -22,7 +22,8 @@ pub fn choose<'a>(
     facts: &RangeFacts,
     items: u64,
 ) -> Choice {
-    let exact_sizes = || variants.clone().filter(|(_, _, plan)| matches!(plan.groups, Groups::Exactly(_))).count();
+    let is_exact = |plan: &Plan| matches!(plan.groups, Groups::Exactly(_)) || plan.assumed_local_size.is_some();
+    let exact_sizes = || variants.clone().filter(|(_, _, plan)| is_exact(plan)).count();
     let general = RangeFacts { local_size: None, divisor: [1; 3], ..*facts };
     let usable = variants.clone().filter(|(_, _, plan)| plan.runs(facts));
     let suits = |&(_, asked, plan): &(usize, &RangeFacts, &Plan)| {

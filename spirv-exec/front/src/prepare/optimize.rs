@@ -3,7 +3,7 @@
 //! They simplify what one work-item does, and keep the shapes that the vectorizer wants: narrow induction variables
 //! with their no-wrap flags, loops that are neither versioned nor partly unrolled, and no tables made from branches.
 
-use crate::llvm::{ModuleExt, Unrolling, Value};
+use crate::llvm::{Attribute, ModuleExt, Position, Unrolling, Value};
 use inkwell::module::Module;
 
 /// Runs on the program's own functions, so that sizes are honest and constants reach the calls of built-ins.
@@ -45,6 +45,10 @@ const SHORT: &[&str] = &[COMBINE, "simplifycfg"];
 pub fn optimize(module: &Module) -> bool {
     let size: u64 = module.functions().flat_map(Value::instructions).map(weight).sum();
     let is_huge = size > HUGE;
+    // Each copy of a barrier starts another region to compile, so loops that hold one are not unrolled.
+    if let Some(barrier) = module.function("__softwarp_barrier") {
+        barrier.add_attribute(Position::Function, Attribute::Flag("noduplicate"));
+    }
     let passes = if is_huge { SHORT } else { FULL };
     // What a function that stays a call reads and writes decides what may move across the call.
     let effects = if module.defined_functions().count() > 1 { "cgscc(function-attrs)," } else { "" };

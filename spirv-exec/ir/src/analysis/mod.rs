@@ -1,15 +1,19 @@
 //! Facts about a function. None of these changes it.
 
+mod address_form;
 mod linear;
 mod liveness;
 mod order;
 mod provenance;
 mod schedule;
 mod shape;
+mod walks;
 
+pub use address_form::{AddressForm, Term};
 pub use linear::{Linear, Rule};
 pub use liveness::Liveness;
 pub use order::{BlockOrder, Loop, LoopId, Node, Position};
 pub use provenance::{Origin, origins};
 pub use schedule::{Schedule, Stop};
 pub use shape::{Lanes, Shape, Shapes, Tile};
+pub use walks::{LoopBody, is_scattered};

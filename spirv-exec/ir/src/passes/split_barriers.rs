@@ -15,10 +15,7 @@ pub fn split_at_barriers(function: &mut Function) {
             block = function.blocks.push(Block { body, exit, exit_location });
         }
         for successor in function.blocks[block].exit.successors() {
-            for &value in &function.blocks[successor].body {
-                let Op::Phi(incoming) = &mut function.values[value].op else { break };
-                incoming.iter_mut().filter(|(from, _)| *from == original).for_each(|(from, _)| *from = block);
-            }
+            function.rename_predecessor(successor, original, block);
         }
     }
 }

@@ -1,0 +1,163 @@
+//! Joins a block's scattered accesses to neighbouring elements, such as the fields of a struct, into accesses of
+//! several elements. These become wide loads or stores and shuffles instead of one gather for each element.
+
+use crate::analysis::{AddressForm, Lanes, Shapes, Term, is_scattered};
+use crate::{Access, BinaryOp, CastOp, Function, Instruction, Op, Space, Type, Value};
+use rustc_hash::FxHashMap;
+
+/// The bytes that one lane reads at once where lanes are not adjacent.
+const PIECE: i64 = 16;
+const MAX_ELEMENTS: i64 = 16;
+/// Bounds the time spent on a long block.
+const MAX_OPEN_GROUPS: usize = 32;
+
+#[derive(Clone, Copy)]
+struct Member {
+    value: Value,
+    offset: i64,
+    /// In the block.
+    index: usize,
+}
+
+/// Accesses of one kind whose addresses differ by constants, with nothing between them that could interfere.
+struct Group {
+    terms: Vec<Term>,
+    ty: Type,
+    access: Access,
+    is_store: bool,
+    /// The distance between lanes, if it is known.
+    stride: Option<i64>,
+    members: Vec<Member>,
+}
+
+/// By the value that they replace in its block.
+type Replacements = FxHashMap<Value, Vec<Value>>;
+
+pub fn merge_accesses(function: &mut Function, shapes: &Shapes) {
+    for block in function.blocks.ids() {
+        let body = std::mem::take(&mut function.blocks[block].body);
+        let mut replacements = Replacements::default();
+        for mut group in groups(function, shapes, &body) {
+            group.members.sort_by_key(|member| member.offset);
+            let size = i64::from(group.ty.bytes());
+            for run in group.members.chunk_by(|a, b| a.offset.wrapping_add(size) == b.offset) {
+                let bytes = size * run.len() as i64;
+                let fills_the_stride = group.stride == Some(bytes) && bytes <= size * MAX_ELEMENTS;
+                for piece in run.chunks(if fills_the_stride { run.len() } else { (PIECE / size) as usize }) {
+                    match group.is_store {
+                        _ if piece.len() == 1 => {}
+                        true => merge_stores(function, &group, piece, &mut replacements),
+                        false => merge_loads(function, &group, piece, &mut replacements),
+                    }
+                }
+            }
+        }
+        let replace = |value| replacements.remove(&value).unwrap_or_else(|| vec![value]);
+        function.blocks[block].body = body.into_iter().flat_map(replace).collect();
+    }
+}
+
+fn may_overlap(a: Space, b: Space) -> bool {
+    let kind = |space| if space == Space::Constant { Space::Global } else { space };
+    kind(a) == kind(b) || a == Space::Generic || b == Space::Generic
+}
+
+fn groups(function: &Function, shapes: &Shapes, body: &[Value]) -> Vec<Group> {
+    let (mut open, mut closed) = (Vec::<Group>::new(), Vec::new());
+    for (index, &value) in body.iter().enumerate() {
+        let op = function.op(value);
+        let Some((address, access)) = op.access().filter(|(_, access)| !access.is_shared()) else {
+            if op.has_effect() {
+                closed.append(&mut open);
+            }
+            continue;
+        };
+        let (is_store, single) = match op {
+            Op::Store { values, .. } => (true, (values.len() == 1).then(|| function.ty(values[0]))),
+            _ => (false, matches!(op, Op::Load { count: 1, .. }).then(|| function.ty(value))),
+        };
+        let AddressForm { terms, constant: offset } = AddressForm::of(function, address);
+        let is_apart = |group: &Group| {
+            let size = u64::from(group.ty.bytes());
+            single == Some(group.ty)
+                && group.terms == terms
+                && group.members.iter().all(|m| m.offset.abs_diff(offset) >= size)
+        };
+        // A load moves up past what precedes it, so for loads even a store to another offset ends the group.
+        let ends = |group: &mut Group| {
+            (is_store || group.is_store)
+                && may_overlap(group.access.space, access.space)
+                && !(group.is_store && is_apart(group))
+        };
+        closed.extend(open.extract_if(.., ends));
+        let Some(ty) = single.filter(|_| is_scattered(function, value, shapes)) else { continue };
+        let member = Member { value, offset, index };
+        match open.iter_mut().find(|group| (group.is_store, group.ty) == (is_store, ty) && group.terms == terms) {
+            Some(group) => group.members.push(member),
+            None => {
+                let stride =
+                    if let Lanes::Linear(linear) = shapes.values[address].lanes { Some(linear.stride) } else { None };
+                closed.extend((open.len() == MAX_OPEN_GROUPS).then(|| open.remove(0)));
+                open.push(Group { terms, ty, access, is_store, stride, members: vec![member] });
+            }
+        }
+    }
+    closed.append(&mut open);
+    closed
+}
+
+/// Adds instructions at the place of one member.
+struct Site<'a> {
+    function: &'a mut Function,
+    member: Member,
+    added: Vec<Value>,
+}
+
+impl Site<'_> {
+    fn add(&mut self, op: Op, ty: Type) -> Value {
+        let value = self.function.values.push(Instruction { op, ty, ..self.function.values[self.member.value] });
+        self.added.push(value);
+        value
+    }
+
+    /// The address of the first element of `piece`, and how it is accessed.
+    fn start(&mut self, group: &Group, piece: &[Member]) -> (Value, Access) {
+        let (base, _) = self.function.op(self.member.value).access().expect("a member is an access");
+        let (_, first) = self.function.op(piece[0].value).access().expect("a member is an access");
+        let index = self.function.constant(Type::I64, piece[0].offset.wrapping_sub(self.member.offset) as u64);
+        (self.add(Op::Offset { base, index, scale: 1 }, Type::Ptr), Access { align: first.align, ..group.access })
+    }
+}
+
+fn merge_stores(function: &mut Function, group: &Group, piece: &[Member], replacements: &mut Replacements) {
+    let values = piece.iter().map(|member| function.op(member.value).operands()[1]).collect();
+    let last = *piece.iter().max_by_key(|member| member.index).expect("a piece has members");
+    let mut site = Site { function, member: last, added: Vec::new() };
+    let (address, access) = site.start(group, piece);
+    site.add(Op::Store { address, values, access }, Type::Void);
+    replacements.extend(piece.iter().map(|member| (member.value, Vec::new())));
+    replacements.insert(last.value, site.added);
+}
+
+fn merge_loads(function: &mut Function, group: &Group, piece: &[Member], replacements: &mut Replacements) {
+    let first = *piece.iter().min_by_key(|member| member.index).expect("a piece has members");
+    let mut site = Site { function, member: first, added: Vec::new() };
+    let (address, access) = site.start(group, piece);
+    // Narrow integers are cheaper to take out of words than to shuffle.
+    let (size, count) = (group.ty.bytes(), piece.len() as u32);
+    let per_word = if group.ty.is_integer() && size < 4 && (size * count).is_multiple_of(4) { 4 / size } else { 1 };
+    let (ty, count) = (if per_word > 1 { Type::I32 } else { group.ty }, count / per_word);
+    let load = site.add(Op::Load { address, count, access }, ty);
+    for (index, member) in (0..).zip(piece) {
+        let op = if per_word == 1 {
+            Op::Part(load, index)
+        } else {
+            let word = if count == 1 { load } else { site.add(Op::Part(load, index / per_word), ty) };
+            let shift = site.function.constant(ty, (index % per_word * 8 * size).into());
+            Op::Cast(CastOp::Truncate, site.add(Op::Binary(BinaryOp::LShr, word, shift), ty))
+        };
+        site.function.values[member.value].op = op;
+    }
+    site.added.push(first.value);
+    replacements.insert(first.value, site.added);
+}
