@@ -49,7 +49,7 @@ fn image_argument(context: &Context, parameter: &ArgumentInfo, value: cl_mem) ->
     let memory = handle::get_in::<Memory>(value, context)?;
     let Some(image) = &memory.image else { bail!(CL_INVALID_MEM_OBJECT, "it takes an image, not a buffer") };
     let declared = IMAGE_TYPES.iter().find(|(name, _)| parameter.type_name.as_deref() == Some(name));
-    if let Some((name, _)) = declared.filter(|(_, object_type)| *object_type != image.object_type) {
+    if let Some((name, _)) = declared.filter(|(_, object_type)| *object_type != image.layout.image_type.code) {
         bail!(CL_INVALID_MEM_OBJECT, "it takes an {name}, and the image is of another type");
     }
     let forbidden = match parameter.access {
