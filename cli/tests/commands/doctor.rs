@@ -1,0 +1,29 @@
+use crate::{SOFTWARP, User};
+
+#[test]
+fn a_sound_platform_runs_its_kernel() {
+    let outcome = User::new().run(SOFTWARP, &["run", "--", SOFTWARP, "doctor"], &[("SOFTWARP_THREDS", "2")]);
+    outcome.expect(0, &["the loader lists Softwarp\n", "gave the right result", "the nearest is SOFTWARP_THREADS"]);
+}
+
+#[test]
+fn each_cause_of_a_missing_device_is_named() {
+    let user = User::new();
+    let library = std::path::Path::new(SOFTWARP).with_file_name("libsoftwarp.so");
+    user.write("good/softwarp.icd", format!("{}\n", library.display()));
+    user.write("stale/softwarp.icd", "/gone/libsoftwarp.so\n");
+    user.write("edited/softwarp.icd", format!("{}\r\n", library.display()));
+    user.write("others/other.icd", "libother.so\n");
+    user.write("broken/libOpenCL.so.1", "");
+    for (vendors, variable, text) in [
+        ("stale", ("A", ""), "is stale: it names \"/gone/libsoftwarp.so\", which does not exist"),
+        ("edited", ("A", ""), "libsoftwarp.so\\r\", which does not exist"),
+        ("others", ("A", ""), "OCL_ICD_VENDORS sends the loader to others"),
+        ("others", ("A", ""), "while SYCL_DEVICE_ALLOWLIST is unset"),
+        ("good", ("LD_LIBRARY_PATH", "broken"), "there is no ICD loader"),
+        ("good", ("SOFTWARP_COMPILER", "/gone/compiler"), "cannot start the compiler process /gone/compiler"),
+        ("good", ("SOFTWARP_DEVICE_TYPE", "fpga"), "SOFTWARP_DEVICE_TYPE is `fpga`"),
+    ] {
+        user.run(SOFTWARP, &["doctor"], &[("OCL_ICD_VENDORS", vendors), variable]).expect(1, &[text]);
+    }
+}

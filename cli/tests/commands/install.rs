@@ -1,0 +1,46 @@
+use crate::{SOFTWARP, User};
+
+fn files(user: &User, folder: &str) -> String {
+    user.run("find", &[folder, "-type", "f"], &[]).stdout
+}
+
+#[test]
+fn an_installation_stands_alone_and_is_removed_whole() {
+    let user = User::new();
+    user.softwarp(&["install", "--user", "--prefix", "first"]).expect(0, &["export OCL_ICD_VENDORS="]);
+    user.run(user.path("first/bin/softwarp"), &["install", "--user"], &[]).expect(0, &[]);
+    user.softwarp(&["uninstall", "--user", "--prefix", "first"]).expect(0, &[]);
+    assert_eq!(files(&user, "first"), "");
+
+    let (installed, vendors) = (user.path(".local/bin/softwarp"), user.path(".local/etc/OpenCL/vendors"));
+    let variables = [("OCL_ICD_VENDORS", vendors.to_str().unwrap()), ("SOFTWARP_LOG", "debug")];
+    let doctor = user.run(&installed, &["doctor"], &variables);
+    doctor.expect(0, &[".local/lib/../libexec/softwarp/softwarp-compiler as process", "gave the right result"]);
+
+    user.run(&installed, &["uninstall", "--user"], &[]).expect(0, &[]);
+    assert_eq!(files(&user, ".local"), "");
+    user.softwarp(&["uninstall", "--user"]).expect(1, &["nothing is installed"]);
+}
+
+#[test]
+fn an_incomplete_build_installs_nothing() {
+    let user = User::new();
+    user.run("install", &["-D", SOFTWARP, "build/softwarp"], &[]).expect(0, &[]);
+    user.run(user.path("build/softwarp"), &["install", "--user"], &[]).expect(1, &["softwarp-compiler"]);
+    assert!(!user.path(".local").exists());
+}
+
+#[test]
+fn the_packages_hold_a_working_platform_and_its_licences() {
+    let user = User::new();
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../vendor-icd-file/package.sh");
+    let build = std::path::Path::new(SOFTWARP).parent().unwrap();
+    // With this user's own variables, since the script asks cargo for the licences.
+    assert!(std::process::Command::new(script).arg(build).arg(user.path("out")).output().unwrap().status.success());
+    let shell = |line| user.run("sh", &["-ec", line], &[]);
+    let control = shell("dpkg-deb --info out/*.deb; dpkg-deb --contents out/*.deb");
+    control.expect(0, &["Provides: opencl-icd", "./etc/OpenCL/vendors/softwarp.icd", "./usr/lib/libsoftwarp.so"]);
+    assert!(!control.stdout.contains("llvm") && !control.stdout.contains("clang"), "{}", control.stdout);
+    shell("tar -xf out/*.tar.gz; cd softwarp-*; cat share/doc/softwarp/copyright; bin/softwarp run -- bin/softwarp doctor")
+        .expect(0, &["LLVM and clang", "rayon", "gave the right result"]);
+}

@@ -1,0 +1,59 @@
+use crate::{SOFTWARP, User};
+
+#[test]
+fn the_program_sees_this_platform_alone_and_listing_it_writes_nothing() {
+    let user = User::new();
+    let listing = user.run(SOFTWARP, &["run", "--", "clinfo", "--list"], &[("OCL_ICD_VENDORS", "/nowhere")]);
+    assert_eq!(listing.expect(0, &["Platform #0: Softwarp"]).stdout.lines().count(), 2);
+    assert_eq!(std::fs::read_dir(&user.0).unwrap().count(), 0);
+}
+
+#[test]
+fn the_status_is_the_programs() {
+    let user = User::new();
+    user.softwarp(&["run", "sh", "-c", "exit 42"]).expect(42, &[]);
+    user.softwarp(&["run", "--", "no-such-program"]).expect(127, &["cannot run no-such-program"]);
+    assert_eq!(user.softwarp(&["run", "--", "sh", "-c", "kill $$"]).status, None);
+}
+
+#[test]
+fn options_override_variables_and_survive_a_change_of_directory() {
+    let user = User::new();
+    user.write("small.toml", "max_work_group_size = 96");
+    let arguments =
+        ["run", "--device-type", "cpu", "--device-profile", "small.toml", "--", "sh", "-c", "cd / && clinfo --raw"];
+    let listing = user.run(SOFTWARP, &arguments, &[("SOFTWARP_DEVICE_TYPE", "accelerator"), ("SOFTWARP_THREADS", "5")]);
+    let words = listing.expect(0, &[]).stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    for row in ["TYPE CL_DEVICE_TYPE_CPU", "MAX_WORK_GROUP_SIZE 96", "MAX_COMPUTE_UNITS 5"] {
+        assert!(words.contains(row), "{row}");
+    }
+}
+
+#[test]
+fn a_wrong_setting_stops_the_run_before_it_starts() {
+    let user = User::new();
+    user.write("typo.toml", "\nlocal_memroy = 1024");
+    user.softwarp(&["run", "--threads", "many", "--", "true"]).expect(2, &["--threads", "a whole number from 1"]);
+    user.softwarp(&["run", "--device-profile", "typo.toml", "--", "true"])
+        .expect(1, &["line 2", "nearest is `local_memory`"]);
+    user.softwarp(&["run", "--device-profile", "moblie", "--", "true"])
+        .expect(1, &["default, desktop, mobile, minimum"]);
+}
+
+#[test]
+fn each_profile_comes_back_from_what_clinfo_says_of_it() {
+    let user = User::new();
+    for (name, _) in softwarp_engine::profile::SHIPPED {
+        user.write("gpu.json", &user.softwarp(&["run", "--device-profile", name, "--", "clinfo", "--json"]).stdout);
+        let limits = |source| {
+            user.softwarp(&["device-profile", source])
+                .expect(0, &[])
+                .stdout
+                .lines()
+                .skip(1)
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
+        assert_eq!(limits("gpu.json"), limits(name));
+    }
+}
