@@ -6,7 +6,6 @@ TOOLS := $(CURDIR)/target/tools
 INSTALL_OPTIONS ?=
 AS_ROOT := $(if $(filter 0,$(shell id -u))$(filter --user,$(INSTALL_OPTIONS)),,sudo)
 
-export DPCPP_PREFIX ?= $(TOOLS)/dpcpp
 export PYTHON ?= $(TOOLS)/venv/bin/python
 
 .PHONY: build demo test lint install uninstall package
@@ -22,7 +21,7 @@ demo: build
 
 # Tests start the programs and load the library, which `cargo test` alone does not build.
 test:
-	setup/install.sh build demo test package python sycl
+	setup/install.sh build demo test package python
 	cargo build --release --workspace --locked --all-targets
 	cargo test --release --workspace --locked --no-fail-fast
 

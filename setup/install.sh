@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Installs what the named steps lack: their rows of packages.txt; for `python`, requirements.txt in target/tools/venv;
-# and for `sycl`, DPC++ in target/tools/dpcpp. What is already there is left alone.
+# and for `sycl`, DPC++ in $DPCPP_PREFIX. What is already there is left alone.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 tools=$(dirname "$here")/target/tools
+# DPC++ takes 3 GB, so all clones share it.
+dpcpp=${DPCPP_PREFIX:-${XDG_CACHE_HOME:-$HOME/.cache}/softwarp-tools/dpcpp}
 steps=" $* "
 
 has() { command -v "$1" >/dev/null; }
@@ -38,10 +40,10 @@ install_python() {
 
 install_dpcpp() {
     local client
-    [ -x "${DPCPP_PREFIX:-$tools/dpcpp}/bin/icpx" ] && return
+    [ -x "$dpcpp/bin/icpx" ] && return
     for client in micromamba mamba conda; do
         if has "$client"; then
-            "$client" create -y -q -p "$tools/dpcpp" --override-channels -c conda-forge dpcpp_linux-64=2025.3.2
+            "$client" create -y -q -p "$dpcpp" --override-channels -c conda-forge dpcpp_linux-64=2025.3.2
             return
         fi
     done

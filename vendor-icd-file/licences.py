@@ -9,7 +9,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = ["softwarp-icd", "softwarp-compiler", "softwarp-cli", "softwarp-conformance"]
-DEBIAN = {"LLVM and clang": "libllvm22", "libclc": "libclc-22"}
 LICENCE_NAMES = ("licen", "copying", "copyright", "notice", "unlicense")
 
 
@@ -36,7 +35,7 @@ def main() -> None:
     parts = [
         ("Softwarp (Apache-2.0 OR MIT)", [apache, ROOT / "LICENSE-MIT"]),
         ("Rust's standard library (Apache-2.0 OR MIT)", [apache]),
-        *((name, [Path("/usr/share/doc", package, "copyright")]) for name, package in DEBIAN.items()),
+        ("LLVM and clang", [Path("/usr/share/doc/libllvm22/copyright")]),
         *crates(),
     ]
     users = defaultdict(list)

@@ -3,6 +3,7 @@
 use crate::cache::{self, Cache};
 use crate::compiler::Compiler;
 use crate::pool::Pool;
+use crate::profile::describe_size;
 use crate::{DeviceProfile, Error, Settings, host};
 use serde::{Deserialize, Serialize};
 use softwarp_abi::program::{Module, ModuleKind};
@@ -11,6 +12,9 @@ use softwarp_abi::variant::{Code, Isa, Variant};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
+
+/// The most that the inputs of one build may have together.
+const MAX_INPUT_BYTES: usize = 256 << 20;
 
 pub struct Engine {
     settings: Settings,
@@ -97,6 +101,7 @@ impl Engine {
         stage: Stage,
         options: &str,
     ) -> Result<Compiled, Failure> {
+        check_size(inputs.iter().map(size).sum())?;
         let cache = self.cache.as_ref().filter(|_| !reads_the_clock(&inputs, options));
         let language = self.profile.language();
         let mut build = Build { inputs, output, stage, options: options.into(), directory: PathBuf::new(), language };
@@ -122,6 +127,7 @@ impl Engine {
 
     /// The id and the size of each specialization constant of a SPIR-V module, or why the module is refused.
     pub fn examine(&self, module: &[u8]) -> Result<Vec<(u32, u32)>, Failure> {
+        check_size(module.len())?;
         self.cached(&("examine", digest(module)), || {
             match self.compiler.ask(&Request::Examine(module.to_vec().into()))? {
                 Reply::Examined(constants) => Ok(constants),
@@ -174,6 +180,22 @@ impl StoredBuild {
 
 pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> [u8; 32] {
     blake3::hash(bytes.as_ref()).into()
+}
+
+fn size(input: &Input) -> usize {
+    match input {
+        Input::Source { text, headers } => text.len() + headers.iter().map(|(_, text)| text.len()).sum::<usize>(),
+        Input::Bitcode(module) | Input::SpirV { module, .. } => module.len(),
+    }
+}
+
+fn check_size(bytes: usize) -> Result<(), Failure> {
+    if bytes <= MAX_INPUT_BYTES {
+        return Ok(());
+    }
+    let log =
+        format!("error: the program has {bytes} bytes, and the limit is {}", describe_size(MAX_INPUT_BYTES as u64));
+    Err(Failure { kind: FailureKind::Resources, log })
 }
 
 fn reads_the_clock(inputs: &[Input], options: &str) -> bool {

@@ -58,6 +58,8 @@ settings! {
     kernel_timeout: Option<Duration> = "", "TIME", optional(duration);
     /// Fails a build that takes longer.
     build_timeout: Duration = "5min", "TIME", duration;
+    /// Fails a build that needs more memory.
+    build_memory: u64 = "8GiB", "SIZE", size;
     /// Whether to keep builds and machine code on disk.
     cache: bool = "on", "on|off", switch;
     /// The cache's folder. Unset, `$XDG_CACHE_HOME/softwarp` or `~/.cache/softwarp`.

@@ -4,22 +4,24 @@ mod descriptor;
 mod process;
 
 use crate::per_process::PerProcess;
+use crate::profile::describe_size;
 use crate::{Settings, cache, host};
 use parking_lot::{Condvar, Mutex};
-use process::{Fault, Process};
+use process::{Fault, Limits, Process};
 use softwarp_abi::protocol::{Failure, FailureKind, Reply, Request};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 const FILE_NAME: &str = "softwarp-compiler";
 /// Builds wait for each other only beyond this number, or the number of threads if that is larger.
 const CONCURRENT_BUILDS: usize = 4;
+/// The last words of LLVM, C++ and Rust when an allocation fails.
+const OUT_OF_MEMORY: [&str; 3] = ["out of memory", "bad_alloc", "memory allocation of"];
 
 pub struct Compiler {
     path: PathBuf,
     identity: cache::Key,
-    time_limit: Duration,
+    limits: Limits,
     most_processes: usize,
     processes: PerProcess<Processes>,
 }
@@ -45,7 +47,7 @@ impl Compiler {
         Self {
             identity: cache::key(&(env!("CARGO_PKG_VERSION"), stamp)),
             path,
-            time_limit: settings.build_timeout,
+            limits: Limits { time: settings.build_timeout, memory: settings.build_memory },
             most_processes: threads.max(CONCURRENT_BUILDS),
             processes: PerProcess::new(),
         }
@@ -84,7 +86,7 @@ impl Compiler {
     fn ask_in(&self, used: Option<Process>, request: &Request) -> Result<(Reply, Process), Fault> {
         // A process that has served before may have died of something else than this request.
         match used.map(|process| process.ask(request)) {
-            None | Some(Err(Fault::Died(_))) => Process::start(&self.path, self.time_limit)?.ask(request),
+            None | Some(Err(Fault::Died(_))) => Process::start(&self.path, self.limits)?.ask(request),
             Some(outcome) => outcome,
         }
     }
@@ -98,7 +100,11 @@ impl Compiler {
             ),
             Fault::Hung => format!(
                 "error: the build was stopped after {}\nhelp: SOFTWARP_BUILD_TIMEOUT sets this limit",
-                humantime::format_duration(self.time_limit)
+                humantime::format_duration(self.limits.time)
+            ),
+            Fault::Died(details) if OUT_OF_MEMORY.iter().any(|words| details.contains(words)) => format!(
+                "error: the build ran out of memory, of which it may have {}\nhelp: SOFTWARP_BUILD_MEMORY sets this limit",
+                describe_size(self.limits.memory)
             ),
             Fault::Died(details) => format!("error: the compiler process ended during this build{details}"),
         };

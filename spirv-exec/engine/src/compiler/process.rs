@@ -18,6 +18,13 @@ pub struct Process {
     errors: Descriptor,
 }
 
+/// What one request may take.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub time: Duration,
+    pub memory: u64,
+}
+
 pub enum Fault {
     Start(io::Error),
     Hung,
@@ -26,14 +33,14 @@ pub enum Fault {
 }
 
 impl Process {
-    pub fn start(path: &Path, time_limit: Duration) -> Result<Self, Fault> {
-        Self::spawn(path, time_limit).map_err(Fault::Start)
+    pub fn start(path: &Path, limits: Limits) -> Result<Self, Fault> {
+        Self::spawn(path, limits).map_err(Fault::Start)
     }
 
-    fn spawn(path: &Path, time_limit: Duration) -> io::Result<Self> {
+    fn spawn(path: &Path, limits: Limits) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(time_limit))?;
-        ours.set_write_timeout(Some(time_limit))?;
+        ours.set_read_timeout(Some(limits.time))?;
+        ours.set_write_timeout(Some(limits.time))?;
         let (socket, errors) = (Descriptor::new(ours.into())?, Descriptor::in_memory()?);
         let child = Command::new(path)
             .stdin(OwnedFd::from(theirs).try_clone()?)
@@ -43,6 +50,9 @@ impl Process {
             .env_remove("LD_PRELOAD")
             .process_group(0)
             .spawn()?;
+        let memory = libc::rlimit { rlim_cur: limits.memory, rlim_max: limits.memory };
+        // SAFETY: the limit is only read. The call fails only where a lower limit is already in force.
+        unsafe { libc::prlimit(child.id() as libc::pid_t, libc::RLIMIT_DATA, &memory, std::ptr::null_mut()) };
         log::debug!("started {} as process {}", path.display(), child.id());
         Ok(Self { child, socket, errors })
     }

@@ -3,6 +3,7 @@
 use super::*;
 use softwarp_abi::protocol;
 use std::process::Command;
+use std::time::Duration;
 
 /// A compiler that runs `script` in a folder of its own, where `serve` answers one request with `Examined([(7, 4)])`.
 fn scripted(script: &str, limit: Duration) -> (tempfile::TempDir, Compiler) {

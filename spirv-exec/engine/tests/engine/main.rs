@@ -2,6 +2,7 @@
 
 mod caching;
 mod launching;
+mod limits;
 mod manual;
 mod services;
 
