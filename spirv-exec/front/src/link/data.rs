@@ -6,7 +6,7 @@ use crate::llvm::{ModuleExt, Space, Value};
 use inkwell::module::Module;
 use rustc_hash::FxHashMap;
 use softwarp_abi::launch::ARENA_ALIGNMENT;
-use softwarp_abi::program::ProgramData;
+use softwarp_abi::program::{HostVariable, ProgramData};
 
 const MOST_BYTES: u64 = 1 << 30;
 
@@ -36,6 +36,9 @@ pub fn lay_out(module: &Module) -> Result<ProgramData> {
         }
         if variable.ty().space() == Some(Space::GLOBAL) {
             data.global_variable_bytes += layout.size(ty);
+        }
+        if let Some(name) = variable.metadata("softwarp.host_name").and_then(|node| node.first()?.string()) {
+            data.host_variables.push(HostVariable { name, offset, size: layout.size(ty) });
         }
         writer.offsets.insert(variable, offset);
         variable.set_metadata("softwarp.offset", &[module.integer_type(64).constant(offset)]);
