@@ -2,8 +2,9 @@
 
 use crate::layout::Layout;
 use crate::storage::Placement;
-use softwarp_ir::analysis::{BlockOrder, Lanes, Liveness, Shape, Shapes, Tile};
-use softwarp_ir::{Arena, BinaryOp, CastOp, Function, FunctionId, Kernel, Op, Query, Storage, Type, Value};
+use rustc_hash::FxHashSet;
+use softwarp_ir::analysis::{BlockOrder, Lanes, Liveness, Origin, Shape, Shapes, Tile, origins};
+use softwarp_ir::{Arena, BinaryOp, CastOp, Function, FunctionId, Kernel, Op, Query, Space, Storage, Type, Value};
 
 /// The most instructions that are computed again after a barrier to save storing a value.
 const RECOMPUTE_LIMIT: u32 = 10;
@@ -19,6 +20,14 @@ pub struct Facts<'a> {
     pub liveness: Liveness,
     /// Whether anything uses a value.
     pub used: Arena<Value, bool>,
+    /// Pointers into arguments that the kernel only writes. Empty if it shares memory with other threads as it runs.
+    outputs: FxHashSet<Value>,
+}
+
+impl Facts<'_> {
+    pub fn is_pure_output(&self, pointer: Value) -> bool {
+        self.outputs.contains(&pointer)
+    }
 }
 
 /// A kernel that is ready for the analyses, with those that hold for any layout.
@@ -52,8 +61,27 @@ impl<'a> Subject<'a> {
         let floating = choose_floating(function, order, &shapes, group);
         let mut used = function.values.table(false);
         function.for_each_use(|value, _| used[value] = true);
-        Facts { function, order, shapes, group, used, liveness: Liveness::new(function, &floating), floating }
+        let outputs = if id == Kernel::ENTRY { pure_outputs(function) } else { FxHashSet::default() };
+        Facts { function, order, shapes, group, used, outputs, liveness: Liveness::new(function, &floating), floating }
     }
+}
+
+fn pure_outputs(function: &Function) -> FxHashSet<Value> {
+    let origins = origins(function);
+    let (mut written, mut read) = (Vec::new(), Vec::new());
+    for op in function.placed().map(|value| function.op(value)) {
+        match op.access() {
+            Some((_, access)) if access.is_shared() && access.space != Space::Local => return FxHashSet::default(),
+            Some((address, access)) if matches!(op, Op::Store { .. }) => {
+                written.extend((access.space == Space::Global).then_some(address));
+            }
+            Some((address, _)) if !read.contains(&origins[address]) => read.push(origins[address]),
+            _ => {}
+        }
+    }
+    written
+        .retain(|&address| matches!(origins[address], Some(Origin::Parameter(_))) && !read.contains(&origins[address]));
+    written.into_iter().collect()
 }
 
 /// Which values are the same for a whole work-group; `None` if the kernel has no barrier.
@@ -73,7 +101,7 @@ pub fn group_shapes(kernel: &Kernel, order: &BlockOrder) -> Option<Shapes> {
     has_barrier.then(|| Shapes::new(function, order, &tile))
 }
 
-/// Floating lets an access see how its address was made, keeps vector forms that only a slow path needs off the fast
+/// Floating lets an access see how its address was made and a branch its condition, keeps vector forms that only a slow path needs off the fast
 /// one, and carries cheap values across barriers without memory.
 fn choose_floating(f: &Function, order: &BlockOrder, shapes: &Shapes, group: Option<&Shapes>) -> Arena<Value, bool> {
     let mut floating = f.values.table(false);
@@ -85,18 +113,22 @@ fn choose_floating(f: &Function, order: &BlockOrder, shapes: &Shapes, group: Opt
             effort[value] = 0;
         } else if op.is_arithmetic() {
             effort[value] = op.operands().iter().fold(1, |sum, &operand| effort[operand].saturating_add(sum));
-            let is_address_part = match op {
+            let is_looked_into = match op {
                 Op::Cast(CastOp::SignExtend | CastOp::ZeroExtend, _) => f.ty(value) == Type::I64,
                 &Op::Binary(BinaryOp::Xor, a, b) => {
                     matches!((shapes.values[a].lanes, shapes.values[b].lanes), (Lanes::Linear(_), Lanes::Uniform))
                 }
+                &Op::Compare(_, a, b) => matches!(
+                    (shapes.values[a].lanes, shapes.values[b].lanes),
+                    (Lanes::Linear(_), Lanes::Uniform) | (Lanes::Uniform, Lanes::Linear(_))
+                ),
                 _ => matches!(op, Op::Offset { .. }),
             };
             floating[value] = (group.is_some() && effort[value] <= RECOMPUTE_LIMIT)
                 || match shapes.values[value].lanes {
                     Lanes::Uniform => false,
-                    Lanes::Linear(linear) => !linear.certain || is_address_part,
-                    Lanes::Varying => is_address_part,
+                    Lanes::Linear(linear) => !linear.certain || is_looked_into,
+                    Lanes::Varying => is_looked_into,
                 };
         }
     }

@@ -121,15 +121,6 @@ impl Asm {
         self.shuffle(a, a.ty.undefined(), picks)
     }
 
-    /// The elements of `table` that `picks` names. LLVM makes one instruction of this where the table is a register.
-    pub fn look_up(&mut self, table: Val, picks: Val) -> Val {
-        (0..picks.ty.lanes).fold(table.ty.times(picks.ty.lanes).undefined(), |result, lane| {
-            let pick = self.lane(picks, lane);
-            let element = self.extract(table, pick);
-            self.insert(result, element, Ty::I32.constant(lane.into()))
-        })
-    }
-
     /// Joins vectors of one type; a count that is no power of two is padded to one.
     pub fn concatenate(&mut self, parts: &[Val]) -> Val {
         if let [only] = parts {

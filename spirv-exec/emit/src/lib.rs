@@ -54,7 +54,8 @@ pub fn emit(mut kernel: Kernel, variant: &Variant, sees_local_size: bool) -> Emi
     let spread = |function| passes::spread_offsets(function, &placement.interleaved, layout.lanes);
     let spread: Arena<FunctionId, _> = kernel.functions.values_mut().map(spread).collect();
     let subject = Subject { kernel: &kernel, orders: &orders, group: group.as_ref(), by_lane, small_ids };
-    let unit = Unit { kernel: &kernel, target: &target, placement: &placement, options: &variant.options, by_lane };
+    let unit =
+        Unit { kernel: &kernel, target: &target, placement: &placement, options: &variant.options, small_ids, by_lane };
 
     let facts = subject.facts(Kernel::ENTRY, &layout, &placement);
     let (mut assembly, mut remarks, tile_bytes) =

@@ -12,17 +12,46 @@ pub struct Target {
     pub masked_bytes: u32,
     pub gathers: bool,
     pub scatters: bool,
+    /// The intrinsic that permutes the 32-bit elements of a register.
+    pub permute: Option<&'static str>,
+    /// The intrinsic that orders stores which bypassed the caches; without one, none do.
+    pub stream_fence: Option<&'static str>,
 }
 
 impl Target {
     pub fn of(isa: Isa) -> Self {
-        let (vector_bytes, registers, mask, masked_bytes, gathers, scatters) = match isa {
-            Isa::Sse42 => (16, 16, Type::I32, u32::MAX, false, false),
-            Isa::Avx2 => (32, 16, Type::I32, 4, true, false),
-            Isa::Avx512 => (64, 32, Type::Bool, 1, true, true),
-            Isa::Neon => (16, 32, Type::I32, u32::MAX, false, false),
+        let narrow = Self {
+            vector_bytes: 16,
+            registers: 16,
+            mask: Type::I32,
+            masked_bytes: u32::MAX,
+            gathers: false,
+            scatters: false,
+            permute: None,
+            stream_fence: None,
         };
-        Self { vector_bytes, registers, mask, masked_bytes, gathers, scatters }
+        let avx2 = Self {
+            vector_bytes: 32,
+            masked_bytes: 4,
+            gathers: true,
+            permute: Some("x86.avx2.permd"),
+            stream_fence: Some("x86.sse.sfence"),
+            ..narrow
+        };
+        match isa {
+            Isa::Sse42 => narrow,
+            Isa::Neon => Self { registers: 32, ..narrow },
+            Isa::Avx2 => avx2,
+            Isa::Avx512 => Self {
+                vector_bytes: 64,
+                registers: 32,
+                mask: Type::Bool,
+                masked_bytes: 1,
+                scatters: true,
+                permute: Some("x86.avx512.permvar.si.512"),
+                ..avx2
+            },
+        }
     }
 
     pub fn has_mask_registers(&self) -> bool {

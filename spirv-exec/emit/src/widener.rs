@@ -19,6 +19,7 @@ pub struct Unit<'a> {
     pub target: &'a Target,
     pub placement: &'a Placement,
     pub options: &'a CodeOptions,
+    pub small_ids: bool,
     /// The functions that are called for one lane at a time.
     pub by_lane: &'a [FunctionId],
 }
@@ -101,6 +102,8 @@ pub struct Widener<'a> {
     pub location: Option<LocationId>,
     /// Whether the code being written rarely runs, so that it should be small.
     pub cold: bool,
+    /// Whether some store may bypass the caches.
+    pub streams: bool,
     pub remarks: BTreeSet<Remark>,
 }
 
@@ -131,6 +134,7 @@ impl<'a> Widener<'a> {
             scratch_bytes: 0,
             location: None,
             cold: false,
+            streams: false,
             remarks: BTreeSet::new(),
         }
     }

@@ -19,8 +19,13 @@ pub struct Butterfly {
 impl Widener<'_> {
     pub fn butterfly(&mut self, reference: &Reference) -> Option<Butterfly> {
         let (function, row, lanes) = (self.facts.function, reference.row, self.layout.lanes);
-        let size = reference.element.bytes() as u32;
-        if reference.count != 1 || reference.is_watched() || size < 4 || !self.unit.target.gathers || lanes < 4 {
+        let (size, target) = (reference.element.bytes(), self.unit.target);
+        if reference.count != 1
+            || reference.is_watched()
+            || size != 4
+            || target.permute.is_none()
+            || lanes < target.native_lanes()
+        {
             return None;
         }
         let Terms { shared, stride: 0, varying } = self.terms(reference.address) else { return None };
@@ -30,7 +35,7 @@ impl Widener<'_> {
             _ => (term, true),
         };
         let (id, distance) = self.as_exchange(index)?;
-        if scale != i64::from(size) || !self.facts.floating[term] || !self.facts.floating[index] {
+        if scale != 4 || !self.facts.floating[term] || !self.facts.floating[index] {
             return None;
         }
 
@@ -41,7 +46,7 @@ impl Widener<'_> {
         for condition in [self.check(id, row), has_room] {
             holds = self.asm.and(holds, condition);
         }
-        let (base, per_register) = (self.sum(&shared, reference), lanes.min(self.unit.target.vector_bytes / size));
+        let (base, per_register) = (self.sum(&shared, reference), target.native_lanes());
         let pointer = |lane: u32| {
             let own = self.asm.add_constant(first, lane.into());
             let other = self.asm.binary("xor", own, distance);
@@ -53,7 +58,7 @@ impl Widener<'_> {
         };
         let pointers = (0..lanes).step_by(per_register as usize).map(pointer).collect();
         let within = self.asm.and(distance, Ty::I64.constant((per_register - 1).into()));
-        let within = self.asm.resize(within, if size == 4 { Type::I32 } else { Type::I64 }, false);
+        let within = self.asm.resize(within, Type::I32, false);
         let within = self.asm.splat(within, per_register);
         Some(Butterfly { holds, pointers, picks: self.asm.binary("xor", within, within.ty.ramp(1)) })
     }
@@ -71,7 +76,7 @@ impl Widener<'_> {
     pub fn load_butterfly(&mut self, reference: &Reference, butterfly: &Butterfly) -> Vec<Val> {
         let register = |&pointer: &Val| {
             let stored = self.asm.load(reference.element.times(butterfly.picks.ty.lanes), pointer, reference.align());
-            self.asm.look_up(stored, butterfly.picks)
+            self.look_up(stored, butterfly.picks)
         };
         let registers: Vec<_> = butterfly.pointers.iter().map(register).collect();
         vec![self.asm.concatenate(&registers)]
@@ -83,12 +88,12 @@ impl Widener<'_> {
         for (first, &pointer) in (0..).step_by(per_register as usize).zip(&butterfly.pointers) {
             // The permutation is its own inverse.
             let register = self.asm.permute(vector, first..first + per_register);
-            let mut new = self.asm.look_up(register, butterfly.picks);
+            let mut new = self.look_up(register, butterfly.picks);
             if let Some(mask) = mask {
                 let part = self.asm.permute(mask, first..first + per_register);
                 let part = self.asm.resize(part, butterfly.picks.ty.element, true);
                 let (part, old) =
-                    (self.asm.look_up(part, butterfly.picks), self.asm.load(new.ty, pointer, reference.align()));
+                    (self.look_up(part, butterfly.picks), self.asm.load(new.ty, pointer, reference.align()));
                 new = self.blend(part, new, old);
             }
             put!(self.asm, "store volatile {new}, {pointer}, align {}", reference.align());

@@ -42,6 +42,9 @@ impl Widener<'_> {
                 }
             });
         });
+        if let Some(fence) = self.unit.target.stream_fence.filter(|_| self.streams) {
+            put!(self.asm, "call void @llvm.{fence}()");
+        }
         put!(self.asm, "ret i32 0");
         self.asm.start(self.cancelled.0);
         let status = self.asm.get(self.cancelled.1);

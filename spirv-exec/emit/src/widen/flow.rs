@@ -117,6 +117,17 @@ impl<'a> Widener<'a> {
                 go(self, &[destination]);
             }
             Exit::Branch { condition, yes, no } if self.facts.shapes.divergent[id] => {
+                if let Some((outcome, settled)) =
+                    self.facts.floating[condition].then(|| self.settled_early(condition)).flatten()
+                {
+                    let [early, late] = [(); 2].map(|()| self.asm.label());
+                    self.asm.branch(settled, early, late);
+                    self.asm.start(early);
+                    let destination =
+                        self.scoped(|this| this.take_edge(id, if outcome { yes } else { no }, &masks, stop, route));
+                    go(self, &[destination]);
+                    self.asm.start(late);
+                }
                 let destinations = [(yes, true), (no, false)].map(|(target, wanted)| {
                     let masks = self.split_masks(condition, wanted);
                     self.take_edge(id, target, &masks, stop, route)

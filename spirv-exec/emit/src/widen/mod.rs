@@ -4,6 +4,7 @@
 mod address;
 mod arithmetic;
 mod atomic;
+mod bounds;
 mod butterfly;
 mod call;
 mod entry;

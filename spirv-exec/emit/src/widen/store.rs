@@ -5,9 +5,14 @@ use super::atomic::ordering;
 use super::lanes::ByLane;
 use crate::asm::{Ty, Val, ins, put};
 use crate::widener::Widener;
+use softwarp_abi::launch::Launch;
 use softwarp_abi::variant::RemarkKind;
 use softwarp_ir::analysis::Lanes;
 use softwarp_ir::{Access, Order, Value};
+use std::mem::offset_of;
+
+/// With its inputs, an output of this size no longer fits a last-level cache.
+const STREAMED_BYTES: u64 = 32 << 20;
 
 impl Widener<'_> {
     pub fn store(&mut self, store: Value, address: Value, values: &[Value], access: Access) {
@@ -133,11 +138,36 @@ impl Widener<'_> {
             return partial(self);
         }
         let all = self.all(mask);
-        let whole = |this: &mut Self| {
+        let cached = |this: &mut Self| {
             this.asm.store(wide, pointer, align);
             Vec::new()
         };
+        let whole = |this: &mut Self| {
+            let Some(streams) = this.should_stream(reference, start, wide.ty.bytes()) else { return cached(this) };
+            let streamed = |this: &mut Self| {
+                put!(this.asm, "store {wide}, {pointer}, align 64, !nontemporal !{{i32 1}}");
+                Vec::new()
+            };
+            this.mostly(streams, streamed, cached)
+        };
         self.mostly(all, whole, partial)
+    }
+
+    /// Whether to write whole cache lines past the caches, which saves reading them first. That pays for an output
+    /// that the kernel never reads and that would not stay in the caches anyway.
+    fn should_stream(&mut self, reference: &Reference, start: Val, bytes: u64) -> Option<Val> {
+        self.unit.target.stream_fence?;
+        if !bytes.is_multiple_of(64) || !self.facts.is_pure_output(reference.address) {
+            return None;
+        }
+        self.streams = true;
+        let sizes = [0, 1, 2].map(|dimension| self.launch_field(offset_of!(Launch, global_size), dimension));
+        let items = sizes.into_iter().reduce(|a, b| self.asm.binary("mul", a, b))?;
+        let least = STREAMED_BYTES * u64::from(self.layout.lanes) / bytes;
+        let is_large = self.asm.compare("uge", items, Ty::I64.constant(least as i64));
+        let misalignment = self.asm.and(start, Ty::I64.constant(63));
+        let is_aligned = self.asm.compare("eq", misalignment, Ty::I64.constant(0));
+        Some(self.asm.and(is_large, is_aligned))
     }
 
     fn store_scattered(&mut self, reference: &Reference, values: &[Value]) {

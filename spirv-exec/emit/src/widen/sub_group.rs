@@ -34,6 +34,7 @@ impl Widener<'_> {
     pub fn shuffle(&mut self, value: Value, lane: Value) -> Val {
         let (whole, width) = (self.whole(value), self.layout.width());
         let is_bool = self.facts.function.ty(value) == Type::Bool;
+        let whole = if is_bool { self.asm.resize(whole, Type::I32, true) } else { whole };
         let is_shared = self.shape(lane) == Shape { lanes: Lanes::Uniform, rows: false };
         let lane = if is_shared { self.scalar(lane, 0) } else { self.whole(lane) };
         let lane = self.asm.and(lane, lane.ty.constant((width - 1).into()));
@@ -41,7 +42,42 @@ impl Widener<'_> {
             let element = self.asm.extract(whole, lane);
             return if is_bool { self.truths(element) } else { element };
         }
-        self.asm.look_up(whole, lane)
+        let found = self.look_up(whole, lane);
+        if is_bool { self.asm.resize(found, self.unit.target.mask, true) } else { found }
+    }
+
+    /// The elements of `table` that `picks` names.
+    pub fn look_up(&mut self, table: Val, picks: Val) -> Val {
+        let (per_register, element) = (self.unit.target.native_lanes(), table.ty.element);
+        let permute = self.unit.target.permute.filter(|_| element.bits() == 32 && table.ty.lanes >= per_register);
+        let Some(permute) = permute else {
+            let (elements, picks_by_lane) = (self.spill(table), self.spill(picks));
+            return (0..picks.ty.lanes).map(|lane| Ty::I32.constant(lane.into())).fold(
+                table.ty.undefined(),
+                |result, lane| {
+                    let pick = self.pick(picks_by_lane, lane);
+                    let found = self.pick(elements, pick);
+                    self.asm.insert(result, found, lane)
+                },
+            );
+        };
+        let words = self.asm.cast("bitcast", table, Type::I32);
+        let registers = |this: &mut Self, vector: Val| -> Vec<Val> {
+            let firsts = (0..vector.ty.lanes).step_by(per_register as usize);
+            firsts.map(|first| this.asm.permute(vector, first..first + per_register)).collect()
+        };
+        let (sources, mut results) = (registers(self, words), registers(self, picks));
+        for picks in &mut results {
+            let mut found = picks.ty.undefined();
+            for (index, &source) in (0..).zip(&sources) {
+                let candidates = self.asm.intrinsic(permute, picks.ty, &[source, *picks]);
+                let is_reached = self.asm.compare("sge", *picks, picks.ty.constant(index * i64::from(per_register)));
+                found = if index == 0 { candidates } else { self.asm.select(is_reached, candidates, found) };
+            }
+            *picks = found;
+        }
+        let words = self.asm.concatenate(&results);
+        self.asm.cast("bitcast", words, element)
     }
 
     pub fn combine(&mut self, kind: Combine, op: BinaryOp, value: Value) -> Val {

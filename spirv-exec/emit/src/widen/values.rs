@@ -76,6 +76,7 @@ impl Widener<'_> {
             Form::Base => self.compute_base(value, row),
             Form::Check => self.compute_check(value, row),
             _ if self.facts.function.op(value).is_leaf() => self.leaf(value, row),
+            Form::Vector if let Some(mask) = self.narrow_comparison(value, row) => mask,
             _ => self.arithmetic(value, &mut |this, operand| this.piece((operand, row, form))),
         }
     }
