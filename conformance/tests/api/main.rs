@@ -12,6 +12,7 @@ mod execution;
 mod guest;
 mod images;
 mod launches;
+mod maths;
 mod platform;
 mod programs;
 mod queues;
