@@ -77,10 +77,13 @@ impl Recipe {
         let Signature { name, parameters } = signature;
         let synonym = SYNONYMS.iter().find_map(|(from, to)| Some(format!("{to}{}", name.strip_prefix(from)?)));
         let name = synonym.as_deref().unwrap_or(name);
+        // The nearest overload would do for other families, but a conversion depends on its operand's signedness.
+        if name.starts_with("convert_") {
+            return conversion(name, parameters);
+        }
         overload(name, parameters)
             .map(Self::Call)
             .or_else(|| generated(name, parameters))
-            .or_else(|| conversion(name, parameters))
             .or_else(|| componentwise(name, parameters))
     }
 }
