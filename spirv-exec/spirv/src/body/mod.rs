@@ -23,7 +23,7 @@ use crate::llvm::{Quoted, Type, Value, list, put};
 use crate::unit::{Kernel, Unit};
 use blocks::Block;
 use control::Flow;
-use rspirv::spirv::{FunctionControl, Op};
+use rspirv::spirv::FunctionControl;
 use rustc_hash::FxHashMap;
 use work_item::BuiltInPointer;
 
@@ -126,7 +126,10 @@ impl Body<'_, '_> {
     }
 
     fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
-        if self.note(instruction) || self.follow_built_in(instruction)? {
+        if self.unit.module.is_note(instruction) {
+            return self.note(instruction);
+        }
+        if self.follow_built_in(instruction)? {
             return Ok(());
         }
         let families = [
@@ -152,18 +155,15 @@ impl Body<'_, '_> {
         Err(unsupported!("the instruction Op{:?}", instruction.op))
     }
 
-    /// Handles an instruction that only describes the code, and says whether it was one.
-    fn note(&mut self, instruction: &Instruction) -> bool {
-        if !matches!(instruction.op, Op::Line | Op::NoLine) && !self.unit.module.is_note(instruction) {
-            return false;
-        }
+    fn note(&mut self, instruction: &Instruction) -> Result<()> {
+        let written = self.unit.metadata.text.len();
         if let Some(debug) = &mut self.debug
             && let Some(record) = debug.note(&mut self.unit.debug, &mut self.unit.metadata, instruction)
             && let Ok(value) = self.value(record.value)
         {
             put!(self.text, "    #dbg_{}({value}, {})", record.kind, record.description);
         }
-        true
+        self.unit.charge(self.unit.metadata.text.len() - written)
     }
 
     fn value(&self, id: Id) -> Result<Value> {

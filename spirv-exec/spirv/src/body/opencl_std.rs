@@ -16,7 +16,7 @@ const HALF: Type = Type::Real(16);
 impl Body<'_, '_> {
     pub(super) fn opencl_std(&mut self, instruction: &Instruction) -> Result<Value> {
         let (set, number) = (instruction.word(0)?, instruction.word(1)?);
-        let known = self.unit.module.sets.get(&set) == Some(&InstructionSet::OpenCl);
+        let known = self.unit.module.set_of(instruction) == Some(InstructionSet::OpenCl);
         let grammar = OPENCL_STD_100_INSTRUCTION_TABLE.lookup_opcode(number).filter(|_| known);
         let grammar = grammar.ok_or_else(|| damaged!("set %{set} has no instruction {number}"))?;
         let ty = self.result_type(instruction)?;

@@ -14,8 +14,8 @@ pub struct Entry<'m> {
 
 impl<'m> Entry<'m> {
     pub fn new(module: &Module, instruction: &'m Instruction) -> Option<Self> {
-        let [set, kind, operands @ ..] = &instruction.operands[..] else { return None };
-        match module.is_note(instruction).then(|| module.sets[set])? {
+        let [_, kind, operands @ ..] = &instruction.operands[..] else { return None };
+        match module.set_of(instruction)? {
             InstructionSet::Debug(dialect) => {
                 Some(Entry { result: instruction.id, kind: Kind::from_u32(*kind), dialect, operands })
             }

@@ -22,7 +22,7 @@ pub struct Module {
     pub entry_points: Vec<EntryPoint>,
     pub names: FxHashMap<Id, String>,
     pub strings: FxHashMap<Id, String>,
-    pub sets: FxHashMap<Id, InstructionSet>,
+    sets: FxHashMap<Id, InstructionSet>,
     function_indices: FxHashMap<Id, usize>,
     decorations: FxHashMap<Id, Vec<Vec<u32>>>,
     modes: FxHashMap<(Id, u32), Vec<u32>>,
@@ -164,11 +164,15 @@ impl Module {
         Some((string(name), LinkageType::from_u32(*kind)?))
     }
 
-    /// Whether an instruction belongs to a set that only describes the code.
+    /// Whether an instruction only describes the code.
     pub fn is_note(&self, instruction: &Instruction) -> bool {
-        let set = instruction.optional(0).and_then(|set| self.sets.get(&set));
-        matches!(instruction.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
-            && set.is_some_and(|&set| set != InstructionSet::OpenCl)
+        matches!(instruction.op, Op::Line | Op::NoLine)
+            || self.set_of(instruction).is_some_and(|set| set != InstructionSet::OpenCl)
+    }
+
+    pub fn set_of(&self, instruction: &Instruction) -> Option<InstructionSet> {
+        let is_extended = matches!(instruction.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR);
+        self.sets.get(instruction.operands.first().filter(|_| is_extended)?).copied()
     }
 
     pub fn mode(&self, function: Id, mode: ExecutionMode) -> Option<&[u32]> {

@@ -72,7 +72,7 @@ fn split_list(text: &str) -> Vec<&str> {
 /// The function of the kernel's own name to which an entry point does nothing but pass its parameters. The LLVM
 /// translator writes kernels so, because an entry point cannot be called; a user's call chains should not show it.
 fn wrapped<'m>(module: &'m Module, entry: &Function, name: &str) -> Option<&'m Function> {
-    let is_marker = |each: &Instruction| matches!(each.op, Op::Label | Op::Line | Op::NoLine) || module.is_note(each);
+    let is_marker = |each: &Instruction| each.op == Op::Label || module.is_note(each);
     let code: Vec<&Instruction> = entry.body.iter().filter(|each| !is_marker(each)).take(3).collect();
     let [call @ Instruction { op: Op::FunctionCall, .. }, Instruction { op: Op::Return, .. }] = code[..] else {
         return None;

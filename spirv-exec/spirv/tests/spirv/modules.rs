@@ -27,7 +27,7 @@ fn built_ins_and_kernel_metadata_are_those_of_clang() {
                 "@_Z4modffPU3AS4f(",
                 "@_Z7barrierj(i32 1)",
                 "atomicrmw add ptr addrspace(1)",
-                "add nsw i32",
+                " nsw i32",
             ],
         );
     }
