@@ -74,3 +74,34 @@ fn structs_by_value_keep_their_layout_and_are_private() {
     cl.launch(&cl.kernel(source, ""), &[5], None, &[&data, &1i8, &Bytes(&record), &50_000i64]);
     assert_eq!(cl.read(&data), Vec::from_iter(54_321..54_326));
 }
+
+#[test]
+fn lanes_that_compete_in_a_retry_loop_all_get_their_turn() {
+    let body = "exchange(tile, 0);
+        for (int seen = 0, old; (old = atomic_cmpxchg(tile, seen, seen + x)) != seen;) seen = old;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        x = tile[0];";
+    check_groups(body, |group, _| group.iter().sum());
+}
+
+#[test]
+fn a_narrow_index_that_wraps_is_not_one_run_of_memory() {
+    let source = "kernel void k(global int *v) {
+        if (get_global_id(0) < 40) v[256 + get_global_id(0)] = v[(uchar)(get_global_id(0) + 251)];
+    }";
+    assert_eq!(run(source, &Vec::from_iter(0..296))[256..], Vec::from_iter((251..256).chain(0..35)));
+}
+
+#[test]
+fn nothing_is_touched_past_the_end_of_the_applications_memory() {
+    const GUARD: usize = 1 << 16;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    let pages = unsafe { libc::mmap(null_mut(), 2 * GUARD, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+    check!(libc::mprotect(pages.wrapping_add(GUARD), GUARD, libc::PROT_NONE));
+    let (cl, size) = (Session::new(), size_of::<[i32; 3 * 13]>());
+    let host = pages.wrapping_add(GUARD - size);
+    let memory = create!(clCreateBuffer(cl.context.handle, CL_MEM_USE_HOST_PTR, size, host)).unwrap();
+    let source = "kernel void k(global int *v) { size_t i = get_global_id(0); vstore3(vload3(i, v) + 4, i, v); }";
+    cl.launch(&cl.kernel(source, ""), &[13], None, &[&Owned::new(memory, clReleaseMemObject)]);
+    assert_eq!(unsafe { host.cast::<[i32; 3 * 13]>().read() }, [4; 3 * 13]);
+}

@@ -132,3 +132,13 @@ fn a_changed_header_in_an_awkward_folder_is_noticed() {
 fn an_unusable_cache_folder_costs_nothing() {
     in_own_process(&[("SOFTWARP_CACHE_DIR", "/dev/null/cache")], || assert_eq!(run(TRIPLE, &[4]), [12]));
 }
+
+/// Each stored file is `binaries/source.cl` as a version of Softwarp built it. They are never made again.
+#[test]
+fn a_binary_of_each_released_format_still_runs() {
+    let cl = Session::new();
+    let stored = cl.binary(include_bytes!("binaries/format-1.bin")).unwrap();
+    for program in [stored, cl.source(include_str!("binaries/source.cl"))] {
+        assert_eq!(result_of(&cl, &built(program, "")), [310, 220, 130]);
+    }
+}

@@ -91,11 +91,8 @@ impl Session {
 
     /// A program that has not been built.
     pub fn source(&self, text: &str) -> Owned {
-        let (text, length) = (text.as_ptr().cast(), text.len());
-        Owned::new(
-            create!(clCreateProgramWithSource(self.context.handle, 1, &text, &length)).unwrap(),
-            clReleaseProgram,
-        )
+        let handle = create!(clCreateProgramWithSource(self.context.handle, 1, &c_text(text).as_ptr(), null()));
+        Owned::new(handle.unwrap(), clReleaseProgram)
     }
 
     /// A program from one of Softwarp's binaries, or from SPIR.
