@@ -32,6 +32,7 @@ const EXTENSIONS: &[(&str, Condition)] = &[
     ("cl_khr_fp16", FP16),
     ("cl_khr_3d_image_writes", IMAGES),
     ("cl_khr_depth_images", IMAGES),
+    ("cl_khr_image2d_from_buffer", IMAGES),
     ("cl_khr_subgroup_extended_types", C3),
     ("cl_khr_subgroup_non_uniform_vote", C3),
     ("cl_khr_subgroup_ballot", C3),
