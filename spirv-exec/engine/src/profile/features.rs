@@ -17,7 +17,6 @@ const EXTENSIONS: &[(&str, Condition)] = &[
     ("cl_khr_il_program", ALWAYS),
     ("cl_khr_spirv_no_integer_wrap_decoration", ALWAYS),
     ("cl_khr_spirv_linkonce_odr", ALWAYS),
-    ("cl_khr_spirv_extended_debug_info", ALWAYS),
     ("cl_khr_expect_assume", ALWAYS),
     ("cl_khr_create_command_queue", ALWAYS),
     ("cl_khr_extended_versioning", ALWAYS),
