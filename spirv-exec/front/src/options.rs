@@ -19,6 +19,7 @@ pub struct Options {
 enum Effect {
     Nothing,
     Clang,
+    ClangAs(&'static str),
     /// Goes to clang too.
     FastMath(LLVMFastMathFlags),
     Debug,
@@ -57,7 +58,7 @@ const FLAGS: &[(&str, &[Stage], Effect)] = &[
     ("-O1", COMPILING, Effect::Nothing),
     ("-O2", COMPILING, Effect::Nothing),
     ("-O3", COMPILING, Effect::Nothing),
-    ("-fno-strict-aliasing", COMPILING, Effect::Nothing),
+    ("-fno-strict-aliasing", COMPILING, Effect::ClangAs("-relaxed-aliasing")),
 ];
 
 /// The options whose value is attached or is the next word.
@@ -117,6 +118,7 @@ impl Options {
         match effect {
             Effect::Nothing => {}
             Effect::Clang => self.clang.push(word.into()),
+            Effect::ClangAs(name) => self.clang.push(name.into()),
             Effect::FastMath(flags) => {
                 self.fast_math |= flags;
                 self.clang.push(word.into());

@@ -121,7 +121,7 @@ fn attributes(layout: Layout, kernel: Value) -> String {
 fn type_hint(layout: Layout, kernel: Value) -> Option<String> {
     let [example, signed] = kernel.metadata("vec_type_hint")?[..] else { return None };
     let lanes = example.ty().lanes();
-    let element = if lanes.is_some() { example.ty().element() } else { example.ty() };
+    let element = example.ty().scalar();
     let name = match element.kind() {
         TypeKind::LLVMIntegerTypeKind => {
             let name = ["char", "short", "int", "long"].get(layout.size(element).ilog2() as usize)?;

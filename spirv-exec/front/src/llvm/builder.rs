@@ -53,6 +53,10 @@ impl Builder {
         Value(ffi!(LLVMBuildInBoundsGEP2(self.raw, byte.0, address.0, &mut index, 1, UNNAMED)))
     }
 
+    pub fn and(&self, a: Value, b: Value) -> Value {
+        Value(ffi!(LLVMBuildAnd(self.raw, a.0, b.0, UNNAMED)))
+    }
+
     pub fn extract(&self, vector: Value, lane: u32) -> Value {
         let lane = self.integer_type(32).constant(lane.into());
         Value(ffi!(LLVMBuildExtractElement(self.raw, vector.0, lane.0, UNNAMED)))

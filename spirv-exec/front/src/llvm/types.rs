@@ -50,6 +50,15 @@ impl Type {
         Type(ffi!(LLVMGetElementType(self.0)))
     }
 
+    /// The element of a vector, else the type itself.
+    pub fn scalar(self) -> Type {
+        if self.lanes().is_some() { self.element() } else { self }
+    }
+
+    pub fn integer_bits(self) -> u32 {
+        ffi!(LLVMGetIntTypeWidth(self.0))
+    }
+
     /// Of a function type.
     pub fn result(self) -> Type {
         Type(ffi!(LLVMGetReturnType(self.0)))
@@ -65,9 +74,13 @@ impl Type {
         Type(ffi!(LLVMFunctionType(self.0, parameters.as_mut_ptr(), parameters.len() as u32, 0)))
     }
 
-    /// An integer of this type.
+    /// An integer of this type, or a vector of it.
     pub fn constant(self, bits: u64) -> Value {
-        Value(ffi!(LLVMConstInt(self.0, bits, 0)))
+        let scalar = ffi!(LLVMConstInt(self.scalar().0, bits, 0));
+        Value(
+            self.lanes()
+                .map_or(scalar, |lanes| ffi!(LLVMConstVector(vec![scalar; lanes as usize].as_mut_ptr(), lanes))),
+        )
     }
 
     pub fn poison(self) -> Value {

@@ -64,6 +64,10 @@ impl Value {
         Value(ffi!(LLVMGetOperand(self.0, index)))
     }
 
+    pub fn set_operand(self, index: u32, value: Value) {
+        ffi!(LLVMSetOperand(self.0, index, value.0))
+    }
+
     /// Of an instruction or a constant.
     pub fn operands(self) -> impl Iterator<Item = Value> {
         (0..ffi!(LLVMGetNumOperands(self.0)) as u32).filter_map(move |index| Value::new(self.operand(index).0))
@@ -119,7 +123,7 @@ impl Value {
     }
 
     pub fn set_callee(self, function: Value) {
-        ffi!(LLVMSetOperand(self.0, LLVMGetNumOperands(self.0) as u32 - 1, function.0))
+        self.set_operand(ffi!(LLVMGetNumOperands(self.0)) as u32 - 1, function)
     }
 
     pub fn parent_function(self) -> Value {

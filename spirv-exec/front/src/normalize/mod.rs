@@ -7,7 +7,7 @@ mod components;
 mod kernels;
 
 use crate::failure::{Result, rejected};
-use crate::llvm::{Attribute, Builder, ModuleExt, Position, Value};
+use crate::llvm::{Attribute, Builder, ModuleExt, Opcode, Position, Value};
 use crate::options::Options;
 use inkwell::module::Module;
 use std::ffi::CStr;
@@ -27,7 +27,9 @@ pub fn normalize(module: &Module) -> Result<()> {
     drop_special_variables(module)?;
     module.erase_target_types();
     lower_sampler_initializers(module);
-    kernels::attach_old_metadata(module);
+    if kernels::attach_old_metadata(module) {
+        wrap_shift_counts(module);
+    }
     kernels::merge_twins(module);
     module.drop_module_metadata();
     for function in module.functions().filter(|function| !function.is_intrinsic()) {
@@ -74,6 +76,19 @@ fn lower_sampler_initializers(module: &Module) {
     for call in module.calls_of("__translate_sampler_initializer") {
         if let Some(bits) = call.arguments().next().filter(|bits| bits.ty().is_integer() && is_word(call)) {
             call.replace_and_erase(Builder::before(call).convert(bits, call.ty()));
+        }
+    }
+}
+
+/// OpenCL C takes a shift's count modulo the width. Today's clang says so in the module; SPIR 1.2's did not.
+fn wrap_shift_counts(module: &Module) {
+    let is_shift =
+        |value: &Value| matches!(value.opcode(), Some(Opcode::LLVMShl | Opcode::LLVMLShr | Opcode::LLVMAShr));
+    for shift in module.functions().flat_map(Value::instructions).filter(is_shift) {
+        let bits = shift.ty().scalar().integer_bits();
+        if bits.is_power_of_two() {
+            let mask = shift.ty().constant((bits - 1).into());
+            shift.set_operand(1, Builder::before(shift).and(shift.operand(1), mask));
         }
     }
 }

@@ -25,6 +25,11 @@ const FIXED_ARGUMENTS: &[&str] = &[
     "-fgnu89-inline",
     // An undefined value must not make the code that passes it unreachable.
     "-no-enable-noundef-analysis",
+    // Programs were written for compilers that only warn of these, and that let any two pointer types alias.
+    "-Wno-error=incompatible-pointer-types",
+    "-Wno-error=int-conversion",
+    "-Wno-error=implicit-int",
+    "-no-pointer-tbaa",
     "-fdeclare-opencl-builtins",
     "-cl-kernel-arg-info",
     "-fno-builtin",

@@ -82,3 +82,16 @@ fn a_barrier_that_is_not_marked_convergent_is_never_copied() {
     let module = answer(&request(vec![assemble(SPIR, text)], "")).unwrap().module;
     assert_eq!(prepare(&module, &variant(RangeFacts::ANY, &[])).0.matches("@__softwarp_barrier").count(), 1);
 }
+
+#[test]
+fn shifts_in_spir_1_2_wrap_their_counts() {
+    let text = "define spir_kernel void @k(ptr addrspace(1) %p) {
+          %shifted = shl <2 x i32> splat (i32 1), <i32 33, i32 -1>
+          store <2 x i32> %shifted, ptr addrspace(1) %p
+          ret void
+        }
+        !opencl.kernels = !{!0}
+        !0 = !{ptr @k}";
+    let module = answer(&request(vec![assemble(SPIR, text)], "")).unwrap().module;
+    assert_has(&prepare(&module, &variant(RangeFacts::ANY, &[])).0, "<i32 2, i32 -2147483648>");
+}

@@ -88,3 +88,9 @@ fn embedded_headers_come_first_and_include_each_other() {
     let built = answer(&Build { directory: folder.path().into(), ..request(vec![input], "") }).unwrap();
     assert_eq!(built.module.kernels[0].name, "first");
 }
+
+#[test]
+fn what_older_compilers_only_warned_of_still_builds() {
+    let log = answer(&request(vec![source("kernel void k(global int *p) { global float *q = p; }")], "")).unwrap().log;
+    assert_has(&log, "warning: incompatible pointer types");
+}
