@@ -142,3 +142,18 @@ fn a_binary_of_each_released_format_still_runs() {
         assert_eq!(result_of(&cl, &built(program, "")), [310, 220, 130]);
     }
 }
+
+#[test]
+fn loosely_typed_source_only_gets_warnings() {
+    const LOOSE: &str = "constant rise = 2;
+        kernel void k(global int *v) {
+            global float *same = v;
+            ulong at = same;
+            ((global int *)at)[get_global_id(0)] += rise;
+        }";
+    let cl = Session::new();
+    let program = built(cl.source(LOOSE), "");
+    assert_eq!(build_log(&program).matches("warning:").count(), 3);
+    assert_eq!(result_of(&cl, &program), [3, 4, 5]);
+    assert_eq!(try_build(&cl.source(LOOSE), "-Werror"), CL_BUILD_PROGRAM_FAILURE);
+}

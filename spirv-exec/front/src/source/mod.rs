@@ -25,10 +25,6 @@ const FIXED_ARGUMENTS: &[&str] = &[
     "-fgnu89-inline",
     // An undefined value must not make the code that passes it unreachable.
     "-no-enable-noundef-analysis",
-    // Programs were written for compilers that only warn of these, and that let any two pointer types alias.
-    "-Wno-error=incompatible-pointer-types",
-    "-Wno-error=int-conversion",
-    "-Wno-error=implicit-int",
     "-no-pointer-tbaa",
     "-fdeclare-opencl-builtins",
     "-cl-kernel-arg-info",
@@ -45,6 +41,9 @@ const FIXED_ARGUMENTS: &[&str] = &[
     "-include",
     PRELUDE_NAME,
 ];
+
+/// Clang once only warned of these, and kernels written for other platforms rely on that.
+const TOLERATED: [&str; 3] = ["incompatible-pointer-types", "int-conversion", "implicit-int"];
 
 pub struct Source<'a> {
     pub text: &'a [u8],
@@ -83,6 +82,9 @@ fn arguments(options: &Options, language: &Language) -> Result<Vec<String>> {
         format!("-D__OPENCL_VERSION__={}", language.device_version),
     ]);
     arguments.extend(feature_arguments(language, version));
+    if !options.clang.iter().any(|option| option == "-Werror") {
+        arguments.extend(TOLERATED.map(|warning| format!("-Wno-error={warning}")));
+    }
     arguments.extend(options.clang.iter().cloned());
     arguments.push(MAIN_NAME.into());
     Ok(arguments)
