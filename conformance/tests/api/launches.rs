@@ -95,6 +95,8 @@ fn arguments_describe_themselves() {
         ask(CL_KERNEL_ARG_TYPE_QUALIFIER).value::<u64>(),
         CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_RESTRICT
     );
+    let plain = Session::new().kernel("kernel void k(int count) {}", "");
+    assert_eq!(query!(clGetKernelArgInfo(plain.handle, 0, CL_KERNEL_ARG_NAME)), Err(CL_KERNEL_ARG_INFO_NOT_AVAILABLE));
 }
 
 #[test]

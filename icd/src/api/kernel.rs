@@ -4,7 +4,7 @@ use super::device::check_optional_device;
 use super::prelude::*;
 use super::program::kernel_names;
 use crate::runtime::kernel::Kernel;
-use crate::runtime::program::Program;
+use crate::runtime::program::{Origin, Program};
 use softwarp_abi::program::{ArgumentInfo, ArgumentKind, ImageAccess};
 
 #[entry]
@@ -59,13 +59,14 @@ fn clGetKernelInfo(kernel: Arc<Kernel>, param_name: cl_kernel_info, info: Info) 
     })
 }
 
-fn type_qualifiers(argument: &ArgumentInfo) -> cl_kernel_arg_type_qualifier {
+/// A bit field has 64 bits, though opencl-sys declares this one with 32.
+fn type_qualifiers(argument: &ArgumentInfo) -> cl_bitfield {
     let qualifiers = [
         (argument.is_const || argument.kind == ArgumentKind::Constant, CL_KERNEL_ARG_TYPE_CONST),
         (argument.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
         (argument.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
     ];
-    qualifiers.iter().filter(|(is_set, _)| *is_set).map(|(_, bit)| bit).sum()
+    qualifiers.iter().filter(|(is_set, _)| *is_set).map(|&(_, bit)| cl_bitfield::from(bit)).sum()
 }
 
 #[entry]
@@ -76,6 +77,12 @@ fn clGetKernelArgInfo(
     info: Info,
 ) -> Result<()> {
     let argument = kernel.parameter(arg_index)?;
+    let is_asked_for = kernel.program.last_build().options.split_whitespace().any(|word| word == "-cl-kernel-arg-info");
+    ensure!(
+        is_asked_for || !matches!(kernel.program.origin, Origin::Source(_)),
+        CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+        "the program was built without -cl-kernel-arg-info"
+    );
     let recorded = |text: &Option<String>| {
         let missing =
             || Error::new(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the module does not record this of its arguments");
