@@ -24,6 +24,8 @@ test:
 	setup/install.sh build demo test package python
 	cargo build --release --workspace --locked --all-targets
 	cargo test --release --workspace --locked --no-fail-fast
+	$(BUILD)/softwarp run -- $(BUILD)/softwarp-conformance --piglit --jobs $(shell nproc) --timeout 300 \
+		--baseline conformance/baseline.toml --results target/piglit
 
 lint:
 	setup/install.sh build python

@@ -74,7 +74,7 @@ impl Output {
     /// The first line that speaks of a failure.
     pub fn first_complaint(&self) -> &str {
         let complains =
-            |line: &&str| ["ERROR", "Error", "error", "FAIL", "Fail"].iter().any(|word| line.contains(word));
+            |line: &&str| ["ERROR:", "Error", "error", "FAIL", "Fail", "failed"].iter().any(|word| line.contains(word));
         let line = self.text.lines().find(complains).unwrap_or_default().trim();
         &line[..line.floor_char_boundary(200)]
     }

@@ -65,7 +65,9 @@ fn case(folder: &Path, test: &Test) -> Result<Case> {
         (_, [file]) => ("cl-program-tester", vec![folder.join(file).to_string_lossy().into_owned()]),
         _ => bail!("piglit's test `{}` has neither a command nor a file", test.name),
     };
-    let invocation = Invocation { program: folder.join("bin").join(program), arguments, folder: None, judge };
+    // Some tests name include folders relative to piglit's own.
+    let invocation =
+        Invocation { program: folder.join("bin").join(program), arguments, folder: Some(folder.into()), judge };
     Ok(Case { name: format!("piglit/{}", test.name.replace('@', "/").replace(' ', "-")), work: Work::Run(invocation) })
 }
 
