@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = ["softwarp-icd", "softwarp-compiler", "softwarp-cli", "softwarp-conformance"]
+FROM_DEBIAN = {"LLVM and clang": "libllvm22", "libstdc++": "libstdc++6", "zlib": "zlib1g", "zstd": "libzstd1"}
 LICENCE_NAMES = ("licen", "copying", "copyright", "notice", "unlicense")
 
 
@@ -35,7 +36,7 @@ def main() -> None:
     parts = [
         ("Softwarp (Apache-2.0 OR MIT)", [apache, ROOT / "LICENSE-MIT"]),
         ("Rust's standard library (Apache-2.0 OR MIT)", [apache]),
-        ("LLVM and clang", [Path("/usr/share/doc/libllvm22/copyright")]),
+        *((name, [Path("/usr/share/doc", package, "copyright")]) for name, package in FROM_DEBIAN.items()),
         *crates(),
     ]
     users = defaultdict(list)

@@ -41,6 +41,14 @@ impl Program {
     pub fn kernel(&self, name: &str) -> Option<&Arc<Kernel>> {
         self.kernels.iter().find(|kernel| kernel.info().name == name)
     }
+
+    /// The address and the size of a variable that the application may reach by name.
+    pub fn host_variable(&self, name: &str) -> Option<(*mut u8, usize)> {
+        let data = self.shared.data.as_ref()?;
+        let variable = self.module().data.host_variables.iter().find(|variable| variable.name == name)?;
+        let is_inside = variable.offset.checked_add(variable.size)? <= data.len() as u64;
+        is_inside.then(|| (data.as_ptr().wrapping_add(variable.offset as usize), variable.size as usize))
+    }
 }
 
 impl Shared {

@@ -15,8 +15,6 @@ use std::path::{Path, PathBuf};
 const FILE_NAME: &str = "softwarp-compiler";
 /// Builds wait for each other only beyond this number, or the number of threads if that is larger.
 const CONCURRENT_BUILDS: usize = 4;
-/// The last words of LLVM, C++ and Rust when an allocation fails.
-const OUT_OF_MEMORY: [&str; 3] = ["out of memory", "bad_alloc", "memory allocation of"];
 
 pub struct Compiler {
     path: PathBuf,
@@ -102,7 +100,7 @@ impl Compiler {
                 "error: the build was stopped after {}\nhelp: SOFTWARP_BUILD_TIMEOUT sets this limit",
                 humantime::format_duration(self.limits.time)
             ),
-            Fault::Died(details) if OUT_OF_MEMORY.iter().any(|words| details.contains(words)) => format!(
+            Fault::OutOfMemory => format!(
                 "error: the build ran out of memory, of which it may have {}\nhelp: SOFTWARP_BUILD_MEMORY sets this limit",
                 describe_size(self.limits.memory)
             ),

@@ -11,6 +11,8 @@ use std::time::Duration;
 
 /// How much of a dead compiler's standard error goes into the build log.
 const LAST_WORDS_BYTES: u64 = 4096;
+/// The last words of LLVM, C++ and Rust when an allocation fails.
+const OUT_OF_MEMORY: [&str; 3] = ["out of memory", "bad_alloc", "memory allocation of"];
 
 pub struct Process {
     child: Child,
@@ -28,6 +30,7 @@ pub struct Limits {
 pub enum Fault {
     Start(io::Error),
     Hung,
+    OutOfMemory,
     /// With how it ended and what it said, to follow a sentence.
     Died(String),
 }
@@ -66,6 +69,7 @@ impl Process {
         let reply = protocol::send(&mut &self.socket, request)
             .and_then(|()| protocol::receive(&mut self.socket.file().ok_or(ErrorKind::NotConnected)?));
         match reply {
+            Ok(Reply::Failed(_)) | Err(_) if self.ran_out_of_memory() => Err(Fault::OutOfMemory),
             Ok(reply) => Ok((reply, self)),
             Err(error) if error.kind() == ErrorKind::WouldBlock => Err(Fault::Hung),
             Err(error) if self.is_alive() => Err(Fault::Died(format!(": its reply cannot be read ({error})"))),
@@ -75,6 +79,10 @@ impl Process {
                 Err(Fault::Died(format!("{status}\n{}", self.last_words().unwrap_or_default()).trim_end().into()))
             }
         }
+    }
+
+    fn ran_out_of_memory(&self) -> bool {
+        self.last_words().is_some_and(|text| OUT_OF_MEMORY.iter().any(|words| text.contains(words)))
     }
 
     fn last_words(&self) -> Option<String> {

@@ -48,10 +48,10 @@ fn a_process_is_kept_while_it_lives_and_none_is_left() {
 
 #[test]
 fn a_crash_is_reported_with_its_last_words() {
-    let (_folder, compiler) = scripted("echo out of luck >&2; kill -KILL $$", PATIENT);
+    let (_folder, compiler) = scripted("echo bad luck >&2; kill -KILL $$", PATIENT);
     let failure = compiler.ask(&request()).unwrap_err();
     assert_eq!(failure.kind, FailureKind::Resources);
-    assert!(failure.log.contains("SIGKILL") && failure.log.ends_with("out of luck"), "{failure}");
+    assert!(failure.log.contains("SIGKILL") && failure.log.ends_with("bad luck"), "{failure}");
 }
 
 #[test]
