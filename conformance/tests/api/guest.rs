@@ -128,3 +128,18 @@ fn the_hosts_rounding_mode_stays_on_the_host() {
         }
     });
 }
+
+#[test]
+fn exit_handlers_may_still_launch_kernels() {
+    // They run after the thread's local variables have been destroyed.
+    extern "C" fn at_exit() {
+        check_churn();
+        assert_eq!(run("kernel void k(global int *v) { *v += 1; }", &[1]), [2]);
+        unsafe { libc::_exit(31) };
+    }
+    let output = output_of(&[], || {
+        check!(libc::atexit(at_exit));
+        check_churn();
+    });
+    assert_eq!(output.status.code(), Some(31), "{}", String::from_utf8_lossy(&output.stderr));
+}

@@ -175,6 +175,20 @@ fn callbacks_come_in_order_and_may_call_the_platform() {
 }
 
 #[test]
+fn a_callback_may_take_a_lock_that_is_held_around_the_calls() {
+    let (cl, lock, (sender, receiver)) = (Session::new(), Arc::new(Mutex::new(0)), mpsc::channel());
+    let mut guard = lock.lock().unwrap();
+    for event in [marker(&cl, &[]).unwrap(), cl.task(&[], || ())] {
+        let (lock, sender) = (lock.clone(), sender.clone());
+        on_status(&event, CL_COMPLETE, move |_| sender.send(*lock.lock().unwrap()).unwrap());
+    }
+    cl.finish();
+    *guard = 5;
+    drop(guard);
+    assert_eq!([(); 2].map(|()| receiver.recv_timeout(PATIENCE)), [Ok(5); 2]);
+}
+
+#[test]
 fn wait_lists_are_checked() {
     let cl = Session::new();
     let (event, foreign) = (cl.user_event(), Session::new().user_event());

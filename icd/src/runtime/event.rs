@@ -4,6 +4,7 @@
 //! claims it runs it: a thread of the scheduler, or an application thread that waits for it.
 
 use super::context::Context;
+use super::courier;
 use super::queue::Queue;
 use super::scheduler::{Scheduler, Ticket, Urgency};
 use crate::error::{Error, Result, ensure};
@@ -53,6 +54,8 @@ struct State {
     failure: Option<Box<Error>>,
     /// Each with the status that it waits for.
     callbacks: Vec<(cl_int, Callback)>,
+    /// The courier's number for the last callback that it was given.
+    last_call: u64,
     sleepers: Vec<Thread>,
     times: Times,
 }
@@ -155,12 +158,8 @@ impl Event {
     /// Calls back once the status has been reached, which may be now.
     pub fn on_status(self: &Arc<Self>, wanted: cl_int, callback: impl FnOnce(&Arc<Self>, cl_int) + Send + 'static) {
         let mut state = self.state.lock();
-        let status = self.status();
-        if status > wanted {
-            return state.callbacks.push((wanted, Box::new(callback)));
-        }
-        drop(state);
-        callback(self, if status < 0 { status } else { wanted });
+        state.callbacks.push((wanted, Box::new(callback)));
+        self.post_callbacks(&mut state);
     }
 
     /// Ends a user event.
@@ -168,7 +167,8 @@ impl Event {
         let first = mem::take(&mut self.state.lock().unfinished) == 1;
         ensure!(first, CL_INVALID_OPERATION, "the status of a user event can be set only once");
         let failure = (status < 0).then(|| Error::new(status, "the application ended a user event with this status"));
-        self.end(failure, |ready, _| self.scheduler().offer(ready, Urgency::Now));
+        self.scheduler().offer(self.end(failure), Urgency::Now);
+        self.settle();
         Ok(())
     }
 
@@ -178,6 +178,7 @@ impl Event {
             self.help();
             self.sleep();
         }
+        self.settle();
         if self.status() == CL_COMPLETE {
             return Ok(());
         }
@@ -201,7 +202,7 @@ impl Event {
                 path.pop();
             } else if let Some(claim) = event.claim() {
                 scheduler.start_the_rest();
-                claim.run(|ready, _| scheduler.offer(ready, Urgency::Soon));
+                scheduler.offer(claim.run(), Urgency::Soon);
             } else if let Some(dependency) = event.earliest_dependency() {
                 path.push(dependency);
             } else {
@@ -232,7 +233,7 @@ impl Event {
     }
 
     /// Says whether that was the last dependency.
-    fn dependency_ended(&self, failure: Option<&Error>) -> bool {
+    fn dependency_ended(self: &Arc<Self>, failure: Option<&Error>) -> bool {
         let mut state = self.state.lock();
         if let (None, Some(cause)) = (&state.failure, failure) {
             let is_passed_on = cause.code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
@@ -241,7 +242,7 @@ impl Event {
         state.unfinished -= 1;
         if state.unfinished == 0 {
             state.times[1] = self.timestamp();
-            self.status.store(CL_SUBMITTED, Ordering::Release);
+            self.advance(&mut state, CL_SUBMITTED);
         }
         state.unfinished == 0
     }
@@ -250,7 +251,9 @@ impl Event {
         let mut state = self.state.lock();
         let work = if state.unfinished == 0 { state.work.take()? } else { return None };
         state.times[2] = self.timestamp();
-        self.status.store(CL_RUNNING, Ordering::Release);
+        if state.failure.is_none() {
+            self.advance(&mut state, CL_RUNNING);
+        }
         Some(Claim { event: self.clone(), work })
     }
 
@@ -258,50 +261,55 @@ impl Event {
         self.queue().map_or(0, |queue| queue.timestamp())
     }
 
-    /// Calls the callbacks that wait for a status which has been reached.
-    fn call_back(self: &Arc<Self>, status: cl_int) {
-        let mut due: Vec<_> = self.state.lock().callbacks.extract_if(.., |(wanted, _)| status <= *wanted).collect();
-        due.sort_by_key(|(wanted, _)| -wanted);
-        for (wanted, callback) in due {
-            callback(self, if status < 0 { status } else { wanted });
+    fn advance(self: &Arc<Self>, state: &mut State, status: cl_int) {
+        self.status.store(status, Ordering::Release);
+        self.post_callbacks(state);
+    }
+
+    /// Gives the courier the callbacks whose status has been reached.
+    fn post_callbacks(self: &Arc<Self>, state: &mut State) {
+        let status = self.status();
+        for (wanted, callback) in state.callbacks.extract_if(.., |(wanted, _)| status <= *wanted) {
+            let event = self.clone();
+            state.last_call = courier::post(move || callback(&event, if status < 0 { status } else { wanted }));
+            if let Some(queue) = self.queue() {
+                queue.last_call.fetch_max(state.last_call, Ordering::Relaxed);
+            }
         }
     }
 
-    /// Sets the last status. `pass_on` gets the commands that became ready, and is told whether callbacks follow.
-    fn end(self: &Arc<Self>, failure: Option<Error>, pass_on: impl FnOnce(EventList, bool)) {
+    fn settle(&self) {
+        let last_call = self.state.lock().last_call;
+        courier::settle(last_call);
+    }
+
+    /// Sets the last status, and gives the commands that became ready.
+    fn end(self: &Arc<Self>, failure: Option<Error>) -> EventList {
         let status = failure.as_ref().map_or(CL_COMPLETE, |error| error.code);
         let mut state = self.state.lock();
         state.times[3] = self.timestamp();
         state.failure = failure.clone().map(Box::new);
-        self.status.store(status, Ordering::Release);
+        self.advance(&mut state, status);
         let (mut dependents, sleepers) = (mem::take(&mut state.dependents), mem::take(&mut state.sleepers));
-        let has_callbacks = !state.callbacks.is_empty();
         drop(state);
         if let Some(queue) = self.queue() {
             queue.retire(self);
         }
         sleepers.iter().for_each(Thread::unpark);
         dependents.retain(|dependent| dependent.dependency_ended(failure.as_ref()));
-        pass_on(dependents, has_callbacks);
-        if has_callbacks {
-            self.call_back(status);
-        }
+        dependents
     }
 }
 
 impl Claim {
-    /// Runs the command, unless a dependency failed, and ends its event. See [`Event::end`] for `pass_on`.
-    pub(super) fn run(self, pass_on: impl FnOnce(EventList, bool)) {
+    /// Runs the command, unless a dependency failed, and gives the commands that became ready.
+    pub(super) fn run(self) -> EventList {
         let Self { event, mut work } = self;
         let mut state = event.state.lock();
         let (dependencies, inherited) = (mem::take(&mut state.dependencies), state.failure.take());
-        let has_callbacks = !state.callbacks.is_empty();
         drop(state);
         drop(dependencies);
         let failure = inherited.map(|error| *error).or_else(|| {
-            if has_callbacks {
-                event.call_back(CL_RUNNING);
-            }
             let result = panic::catch_unwind(AssertUnwindSafe(&mut work));
             let error = result.unwrap_or_else(|panic| Err(Error::from_panic(panic))).err()?;
             event.queue()?.record_fault(&error);
@@ -309,7 +317,7 @@ impl Claim {
         });
         // Whoever sees the command end must find its memory objects let go.
         drop(work);
-        event.end(failure, pass_on);
+        event.end(failure)
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod allocation;
 pub mod binary;
 pub mod context;
+mod courier;
 pub mod device;
 pub mod event;
 pub mod image;

@@ -1,6 +1,7 @@
 //! Command queues: they turn their order into dependencies between events.
 
 use super::context::Context;
+use super::courier;
 use super::event::{Event, EventList};
 use super::scheduler::Urgency;
 use super::system;
@@ -18,6 +19,8 @@ pub struct Queue {
     pub context: Arc<Context>,
     /// As the application gave them.
     pub properties: Vec<cl_queue_properties>,
+    /// The courier's number for the last callback of any of its commands.
+    pub(super) last_call: AtomicU64,
     flags: AtomicU64,
     pending: Mutex<Pending>,
 }
@@ -58,8 +61,8 @@ impl Queue {
         flags: cl_command_queue_properties,
         properties: Vec<cl_queue_properties>,
     ) -> Arc<Self> {
-        let (identity, pending) = Default::default();
-        let queue = Arc::new(Self { identity, context, properties, flags: AtomicU64::new(flags), pending });
+        let (identity, last_call, pending) = Default::default();
+        let queue = Arc::new(Self { identity, context, properties, last_call, flags: AtomicU64::new(flags), pending });
         queue.context.add_queue(&queue);
         queue
     }
@@ -152,6 +155,7 @@ impl Queue {
     /// Also reports a command that failed, so that its missing results are not mistaken for real ones.
     pub fn finish(&self) -> Result<()> {
         self.drain();
+        courier::settle(self.last_call.load(Relaxed));
         self.take_fault()
     }
 

@@ -11,7 +11,7 @@ use parking_lot::{Mutex, MutexGuard};
 use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -19,13 +19,6 @@ use std::time::Duration;
 const NAP: Duration = Duration::from_micros(300);
 /// Commands overlap even on a machine with fewer cores than this.
 const LEAST_THREADS: usize = 4;
-
-/// How often this process is a child of `fork`, which copies no threads.
-static FORKS: AtomicU32 = AtomicU32::new(0);
-
-extern "C" fn count_fork() {
-    FORKS.fetch_add(1, Relaxed);
-}
 
 /// A command's place in line among those that are ready.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,7 +65,6 @@ struct Crew {
 
 impl Scheduler {
     pub fn new(cores: usize, shuffle: Option<u64>) -> &'static Self {
-        system::after_fork(count_fork);
         let most_threads = if shuffle.is_some() { 1 } else { cores.max(LEAST_THREADS) };
         let (serial, batch, state) = Default::default();
         Box::leak(Box::new(Self { most_threads, shuffle, serial, batch, state }))
@@ -126,7 +118,7 @@ impl Scheduler {
         if !state.ready.first_key_value().is_some_and(|(ticket, _)| self.is_due(ticket)) {
             return;
         }
-        let (crew, forks) = (&mut state.crew, FORKS.load(Relaxed));
+        let (crew, forks) = (&mut state.crew, system::forks());
         if crew.forks != forks {
             *crew = Crew { forks, ..Crew::default() };
         }
@@ -143,10 +135,7 @@ impl Scheduler {
         if crew.size == self.most_threads {
             return None;
         }
-        let started = system::spawn("softwarp-queue", || self.serve());
-        let thread = started.inspect_err(|error| log::warn!("cannot start a thread for commands: {error}")).ok()?;
-        crew.size += 1;
-        Some(thread)
+        system::spawn("softwarp-queue", || self.serve()).inspect(|_| crew.size += 1)
     }
 
     fn serve(&'static self) {
@@ -174,14 +163,12 @@ impl Scheduler {
     /// Runs a command, then one of those that it made ready, and so on.
     fn run_chain(&'static self, mut next: Option<Claim>) {
         while let Some(claim) = next.take() {
-            claim.run(|ready, callbacks_follow| {
-                let mut ready = ready.into_iter();
-                // A callback may take long, and other queues get their turn if no thread is free for them.
-                if !callbacks_follow && self.shuffle.is_none() && !self.is_short_handed() {
-                    next = ready.next().and_then(|event| event.claim());
-                }
-                self.offer(ready, Urgency::Now);
-            });
+            let mut ready = claim.run().into_iter();
+            // Other queues get their turn if no thread is free for them.
+            if self.shuffle.is_none() && !self.is_short_handed() {
+                next = ready.next().and_then(|event| event.claim());
+            }
+            self.offer(ready, Urgency::Now);
         }
     }
 

@@ -1,10 +1,11 @@
 //! What the runtime needs from the C library.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{BufRead, BufReader};
 use std::mem::MaybeUninit;
 use std::ptr;
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{LazyLock, Once};
 use std::thread::{self, Thread};
 
 /// Callbacks and native kernels run on our threads, and expect what any other thread offers.
@@ -26,7 +27,7 @@ pub fn cache_bytes() -> u64 {
 }
 
 /// Starts a thread to which the application's signals are never delivered.
-pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
+pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Option<Thread> {
     let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: both sets are writable, and `blocked` is filled before it is read.
     unsafe {
@@ -39,13 +40,22 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<Thr
     let started = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(body);
     // SAFETY: the call above filled `before`.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
-    Ok(started?.thread().clone())
+    let started = started.inspect_err(|error| log::error!("cannot start the thread {name}: {error}")).ok()?;
+    Some(started.thread().clone())
 }
 
-/// Has `handler` called in the child of every `fork`.
-pub fn after_fork(handler: extern "C" fn()) {
-    // SAFETY: the library is never unmapped, so the handler stays callable.
-    unsafe { libc::pthread_atfork(None, None, Some(handler)) };
+/// Changes in the child of a `fork`, which has none of the parent's threads.
+pub fn forks() -> u32 {
+    static FORKS: AtomicU32 = AtomicU32::new(0);
+    static WATCH: Once = Once::new();
+    extern "C" fn count() {
+        FORKS.fetch_add(1, Relaxed);
+    }
+    WATCH.call_once(|| {
+        // SAFETY: the library is never unmapped, so the handler stays callable.
+        unsafe { libc::pthread_atfork(None, None, Some(count)) };
+    });
+    FORKS.load(Relaxed)
 }
 
 /// The processor's clock, or a nominal 1 GHz if the system does not tell: programs divide by this.
