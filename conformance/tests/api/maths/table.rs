@@ -148,6 +148,7 @@ pub const COMMON_AND_GEOMETRIC: &[Case] = cases! { a;
     "length((T3)(x, y, z))", exact::length(&[a.x, a.y, a.z]), Ulp(2.75, 1.75);
     "distance((T2)(x, y), (T2)(z, 1))", (a.x - a.z).hypot(a.y - 1.0), Ulp(2.0, 1.0), Eighths;
     "normalize(x)", exact::normalize([a.x]), Exact;
+    "normalize((T2)(x, y)).x", exact::normalize([a.x, a.y]), Ulp(4.0, 3.0);
     "normalize((T3)(x, y, z)).x", exact::normalize([a.x, a.y, a.z]), Ulp(5.0, 4.0);
 };
 

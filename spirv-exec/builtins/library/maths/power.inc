@@ -99,8 +99,8 @@ HELPER bool needs_rescaling(real squares) {
     return !(squares > PICK(0x1p-100f, 0x1p-900) && squares < REAL_INFINITY);
 }
 
-// The factor for its terms that cures that, and the factor's inverse.
-HELPER real rescaling(real squares) { return squares < 1 ? PICK(0x1p100f, 0x1p650) : PICK(0x1p-70f, 0x1p-600); }
+// The factor for up to four terms that cures that. A smaller one would lose bits of the least in `normalize`.
+HELPER real rescaling(real squares) { return squares < 1 ? PICK(0x1p100f, 0x1p650) : PICK(0x1p-65f, 0x1p-513); }
 HELPER real invert_power_of_two(real x) { return from_bits(2 * to_bits(1) - to_bits(x)); }
 
 BUILTIN real hypot(real x, real y) {
