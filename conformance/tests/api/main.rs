@@ -8,6 +8,7 @@
 mod support;
 
 mod buffers;
+mod builtins;
 mod execution;
 mod guest;
 mod images;
