@@ -110,6 +110,7 @@ pub struct Plan {
     /// The local size that the application must have asked for, although the groups are `Unobserved`.
     pub assumed_local_size: Option<[u32; 3]>,
     pub small_ids: bool,
+    pub uses_double: bool,
     /// The size of the kernel's own `local` variables, a multiple of 128.
     pub local_bytes: u64,
     pub private_fixed: u64,

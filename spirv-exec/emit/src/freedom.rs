@@ -22,12 +22,18 @@ struct Sees {
     sub_groups: bool,
     /// Volatile local memory marks code that counts on a GPU's warps running in step.
     warps: bool,
+    /// Through atomic or volatile memory a group may wait for an earlier one, which it cannot do in the same vector.
+    other_groups: bool,
 }
 
 impl Sees {
     fn of(kernel: &Kernel) -> Self {
         use Query::*;
         let (entry, mut sees) = (kernel.entry(), Self::default());
+        sees.other_groups = kernel.functions.values().any(|function| {
+            let mut accesses = function.placed().filter_map(|value| function.op(value).access());
+            accesses.any(|(_, access)| access.is_shared())
+        });
         let mut note = |op: &Op| match *op {
             Op::Query(SubGroupId | SubGroupLocalId, _) | Op::SubGroupBarrier(_) => sees.sub_groups = true,
             Op::Ballot(_) | Op::Shuffle { .. } | Op::Combine(..) => sees.sub_groups = true,
@@ -62,7 +68,7 @@ impl Freedom {
         match local_size {
             _ if sees.neighbours => Self::WithinGroups(given),
             _ if !sees.ids => Self::Range { assumed_local_size: local_size.filter(|_| sees_local_size) },
-            Some(size) if size.iter().product::<u32>() < target.native_lanes() => {
+            Some(size) if !sees.other_groups && size.iter().product::<u32>() < target.native_lanes() => {
                 passes::dissolve_groups(&mut kernel.functions[Kernel::ENTRY], size);
                 Self::Range { assumed_local_size: local_size }
             }

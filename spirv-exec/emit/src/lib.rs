@@ -79,6 +79,10 @@ pub fn emit(mut kernel: Kernel, variant: &Variant, sees_local_size: bool) -> Emi
         groups: layout.groups,
         assumed_local_size: if let Freedom::Range { assumed_local_size } = freedom { assumed_local_size } else { None },
         small_ids,
+        uses_double: kernel
+            .functions
+            .values()
+            .any(|function| function.placed().any(|value| function.ty(value) == softwarp_ir::Type::F64)),
         local_bytes: placement.local_bytes,
         private_fixed,
         private_per_tile,

@@ -58,8 +58,8 @@ settings! {
     kernel_timeout: Option<Duration> = "", "TIME", optional(duration);
     /// Fails a build that takes longer.
     build_timeout: Duration = "5min", "TIME", duration;
-    /// Fails a build that needs more memory.
-    build_memory: u64 = "8GiB", "SIZE", size;
+    /// Fails a build that needs more memory; at least 1GiB.
+    build_memory: u64 = "8GiB", "SIZE", build_memory;
     /// Whether to keep builds and machine code on disk.
     cache: bool = "on", "on|off", switch;
     /// The cache's folder. Unset, `$XDG_CACHE_HOME/softwarp` or `~/.cache/softwarp`.
@@ -185,6 +185,11 @@ fn level(text: &OsStr) -> Parsed<log::LevelFilter> {
 
 fn size(text: &OsStr) -> Parsed<u64> {
     word(text).parse().map(|size: bytesize::ByteSize| size.0).map_err(|_| "expected a size such as 512MiB".into())
+}
+
+/// The compiler's stack counts too, and takes half of the least.
+fn build_memory(text: &OsStr) -> Parsed<u64> {
+    size(text).ok().filter(|&bytes| bytes >= 1 << 30).ok_or("expected a size of 1GiB or more".into())
 }
 
 fn duration(text: &OsStr) -> Parsed<Duration> {

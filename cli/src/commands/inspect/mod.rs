@@ -14,7 +14,7 @@ use std::process::ExitCode;
 /// Shows a module's kernels, arguments and imports, and how each kernel is vectorized
 ///
 /// Lists the width of each kernel, and the lines that became gathers, scatters or scalar code. Code depends on the
-/// launch, so give the sizes that the program uses.
+/// launch, so give the sizes that the program uses, above all for a kernel of several dimensions.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// OpenCL C, SPIR or SPIR-V; several files are linked
@@ -26,7 +26,7 @@ pub struct Arguments {
     /// Only the kernel with this name, or else those whose name contains it
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
-    /// The global size [default: 1024,1024, or 64 groups in each dimension of the local size]
+    /// The global size [default: 1048576, or 64 groups in each dimension of the local size]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
     global: Option<[u64; 3]>,
     /// The local size [default: the kernel's required one, or the platform's choice]
@@ -106,7 +106,7 @@ impl Arguments {
     fn describe(&self, kernel: &Kernel) -> Result<KernelReport> {
         let local = kernel.info().required_local_size.map(|size| size.map(u64::from)).or(self.local);
         let groups = |local: [u64; 3]| [0, 1, 2].map(|d| if d == 0 || local[d] > 1 { 64 * local[d] } else { 1 });
-        let global = self.global.or(local.map(groups)).unwrap_or([1024, 1024, 1]);
+        let global = self.global.or(local.map(groups)).unwrap_or([1 << 20, 1, 1]);
         let local = local.unwrap_or_else(|| kernel.suggested_local_size(global));
         let mut variant = kernel.variant(RangeFacts::new([0; 3], global, local), Vec::new());
         variant.options.keep_listings |= !self.listing.is_empty();

@@ -170,7 +170,7 @@ impl Run<'_> {
         let Ok(mut arenas) = Arenas::take(self.needs) else { return };
         let engine = self.dispatch.engine();
         // The CPU has one switch for both precisions, and double precision must keep its denormals.
-        let _mode = FloatMode::enter(!engine.profile().denormals && !engine.profile().fp64);
+        let _mode = FloatMode::enter(!engine.profile().denormals && !self.dispatch.executable.plan.uses_double);
         let order = engine.settings().shuffle.map(|seed| Permutation::new(volume(self.launch.num_groups), seed));
         while let Some(mut chunk) = self.chunks.take() {
             let went_on = match &order {

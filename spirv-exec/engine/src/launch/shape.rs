@@ -108,6 +108,7 @@ pub(super) mod tests {
             groups,
             assumed_local_size: None,
             small_ids: true,
+            uses_double: false,
             local_bytes: 0,
             private_fixed: 0,
             private_per_tile: 0,

@@ -63,7 +63,7 @@ fn program_variables_keep_their_values_and_addresses() {
 #[test]
 fn a_group_may_wait_for_the_one_before() {
     let program = build(
-        settings(),
+        Settings { kernel_timeout: Some(Duration::from_secs(60)), ..settings() },
         "kernel void k(global atomic_uint *v) {
         uint group = get_group_id(0), before = 1;
         if (group > 0) while ((before = atomic_load(v + group - 1)) == 0) {}
@@ -114,18 +114,18 @@ fn private_memory_beyond_the_machine_is_an_error() {
 }
 
 #[test]
-fn a_profile_without_denormals_flushes_them() {
-    let source = "kernel void k(global float *v) { v[0] *= v[1]; }";
-    for (profile, expected) in [("default", 0x40_0000), ("mobile", 0)] {
-        let mut data = [f32::MIN_POSITIVE, 0.5].map(f32::to_bits);
-        run(
-            &build(Settings { device_profile: profile.into(), ..settings() }, source),
-            Range::new(&[1], None),
-            &mut data,
-            &[],
-        )
-        .unwrap();
-        assert_eq!(data[0], expected);
+fn a_profile_without_denormals_flushes_only_single_precision() {
+    let profile = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&profile, "denormals = false").unwrap();
+    let flushing = Settings { device_profile: profile.path().into(), ..settings() };
+    // Each halves the least normal number of its type.
+    let single = ("kernel void k(global float *v) { v[1] = v[1] * v[0]; }", [0.5f32.to_bits(), 1 << 23]);
+    let double = ("kernel void k(global double *v) { v[0] = v[0] * 0.5; }", [0, 1 << 20]);
+    for (settings, (source, mut data), expected) in
+        [(settings(), single, 1 << 22), (flushing.clone(), single, 0), (flushing, double, 1 << 19)]
+    {
+        run(&build(settings, source), Range::new(&[1], None), &mut data, &[]).unwrap();
+        assert_eq!(data[1], expected);
     }
 }
 

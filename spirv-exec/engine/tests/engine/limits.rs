@@ -11,7 +11,7 @@ fn bomb() -> String {
 #[test]
 fn a_build_past_a_limit_fails_alone_and_names_it() {
     let cases = [
-        (Settings { build_memory: 256 << 20, ..settings() }, bomb(), "SOFTWARP_BUILD_MEMORY"),
+        (Settings { build_memory: 640 << 20, ..settings() }, bomb(), "SOFTWARP_BUILD_MEMORY"),
         (Settings { build_timeout: Duration::from_secs(2), ..settings() }, bomb(), "SOFTWARP_BUILD_TIMEOUT"),
         (settings(), " ".repeat((256 << 20) + 1), "the limit is 256 MiB"),
     ];
