@@ -116,6 +116,8 @@ pub struct Plan {
     pub private_fixed: u64,
     pub private_per_tile: u64,
     pub has_loops: bool,
+    /// Whether some access runs along another dimension than the lanes, so that square boxes suit the caches best.
+    pub crosswise: bool,
     /// Whether the kernel has atomic or volatile accesses, through which it may wait for someone else.
     pub may_wait: bool,
     /// Instructions in the kernel IR: without loops, a bound on one work-item's work.

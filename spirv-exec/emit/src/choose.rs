@@ -41,6 +41,9 @@ pub fn choose(subject: &Subject, target: &Target, variant: &Variant, freedom: &F
         let lanes = if longest == 1 { 1 } else { longest.next_power_of_two().max(4) };
         candidates.push(Layout::along(dimension, options.width.unwrap_or(lanes).min(*widths.start())));
     }
+    if options.width.is_none() && !is_large && candidates[0].width() > 1 {
+        candidates.push(Layout::along(candidates[0].lane_dimension, 1));
+    }
     candidates.iter_mut().for_each(|layout| layout.groups = groups(layout));
     if let [only] = candidates[..] { only } else { cheapest(subject, target, &candidates, extents) }
 }
@@ -65,8 +68,8 @@ fn cheapest(subject: &Subject, target: &Target, candidates: &[Layout], extents: 
     candidates.sort_by_key(orientation);
     let mut costs = Vec::new();
     for alike in candidates.chunk_by(|a, b| orientation(a) == orientation(b)) {
-        let typical =
-            alike.iter().min_by_key(|layout| layout.lanes.abs_diff(target.native_lanes())).expect("not empty");
+        let distance = |layout: &&Layout| (layout.width() == 1, layout.lanes.abs_diff(target.native_lanes()));
+        let typical = alike.iter().min_by_key(distance).expect("not empty");
         let placement = Placement::new(subject.kernel, typical.lanes);
         let facts = subject.facts(Kernel::ENTRY, typical, &placement);
         let estimator = Estimator::new(subject.kernel, &facts, target);

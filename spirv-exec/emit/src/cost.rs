@@ -6,7 +6,7 @@ use crate::layout::Layout;
 use crate::target::Target;
 use crate::widen::is_dense;
 use softwarp_ir::analysis::{Lanes, Shape};
-use softwarp_ir::{BinaryOp, BlockId, Kernel, Op, Space, Type, UnaryOp, Value};
+use softwarp_ir::{BinaryOp, BlockId, CastOp, Kernel, Op, Space, Type, UnaryOp, Value};
 
 /// How often a loop is assumed to go round.
 const TRIPS: f32 = 32.0;
@@ -15,6 +15,8 @@ const VECTOR: f32 = 0.4;
 const SCALAR: f32 = 0.25;
 /// Cycles to start a tile, for each region.
 const TILE_OVERHEAD: f32 = 3.0;
+/// The expected cost of a branch that depends on the work-item, in scalar code.
+const MISPREDICTION: f32 = 5.0;
 /// The data cache that a tile's private arrays should fit.
 const PRIVATE_BUDGET: f32 = 16384.0;
 
@@ -113,6 +115,9 @@ impl<'a> Estimator<'a> {
     }
 
     pub fn cycles_per_item(&self, layout: &Layout) -> f32 {
+        if layout.width() == 1 {
+            return self.scalar_cycles();
+        }
         let level_cycles = |level: &Level| {
             let mask_registers = layout.rows as f32 * self.registers(Type::Bool, layout);
             let masks = level.divergent_branches * (2.0 + 3.0 * VECTOR * mask_registers);
@@ -135,6 +140,26 @@ impl<'a> Estimator<'a> {
         cycles * cache_misses * size / width
     }
 
+    /// Without lanes. That wins only for code that does little but look things up, and the estimate leans against it.
+    fn scalar_cycles(&self) -> f32 {
+        let function = self.facts.function;
+        let issue = |&value: &Value| match *function.op(value) {
+            Op::Phi(_) | Op::Part(..) | Op::Keep(_) | Op::Offset { .. } | Op::Cast(CastOp::ZeroExtend, _) => 0.0,
+            Op::Atomic { .. } | Op::CompareExchange { .. } | Op::Host(..) | Op::Call(..) => 20.0 + self.called,
+            Op::Binary(BinaryOp::FDiv, ..) | Op::Unary(UnaryOp::Sqrt, _) => 4.0,
+            Op::Load { count, access, .. } => count as f32 * if access.space == Space::Local { 0.4 } else { 3.0 },
+            Op::Store { ref values, .. } => 3.0 * values.len() as f32,
+            Op::Barrier(_) => TILE_OVERHEAD,
+            _ if function.ty(value).is_float() => 0.6,
+            _ => 0.3,
+        };
+        let level_cycles = |level: &Level| {
+            let busy = level.values.iter().map(issue).sum::<f32>() + MISPREDICTION * level.divergent_branches + 1.0;
+            level.weight * busy.max(level.latency * 0.5)
+        };
+        self.levels.iter().map(level_cycles).sum::<f32>() + TILE_OVERHEAD
+    }
+
     fn copies(&self, value: Value, layout: &Layout) -> f32 {
         if self.facts.shapes.values[value].rows { layout.rows as f32 } else { 1.0 }
     }
@@ -151,6 +176,12 @@ impl<'a> Estimator<'a> {
         let registers = self.registers(widest.unwrap_or(Type::I32), layout);
         let per_lane = layout.lanes as f32;
         let cycles = match *op {
+            _ if self.facts.runs_across_rows(value) => {
+                // A lane's elements are shared by the rows, and so is a cache line.
+                let is_near = op.access().is_some_and(|(_, access)| access.space == Space::Local);
+                per_lane
+                    * (0.25 + 1.0 / layout.rows.min(4) as f32 + if is_near { 0.0 } else { 2.0 / layout.rows as f32 })
+            }
             Op::Load { address, count, access } => {
                 self.access(address, function.ty(value), count, access.space, false, layout)
             }
@@ -186,7 +217,7 @@ impl<'a> Estimator<'a> {
                 let moves = self.registers(ty, layout) * step.max(elements) * if step > 1.0 { 1.5 } else { 0.5 };
                 moves * (1.0 + f32::from(u8::from(is_store))) + per_line * lines + f32::from(u8::from(!linear.certain))
             }
-            _ => lanes * (1.0 + per_line + 0.25 * elements),
+            _ => lanes * (1.25 + per_line + 0.25 * elements),
         }
     }
 }

@@ -3,7 +3,7 @@
 use crate::layout::Layout;
 use crate::storage::Placement;
 use rustc_hash::FxHashSet;
-use softwarp_ir::analysis::{BlockOrder, Lanes, Liveness, Origin, Shape, Shapes, Tile, origins};
+use softwarp_ir::analysis::{BlockOrder, Lanes, Liveness, Origin, Shape, Shapes, Tile, is_scattered, origins};
 use softwarp_ir::{Arena, BinaryOp, CastOp, Function, FunctionId, Kernel, Op, Query, Space, Storage, Type, Value};
 
 /// The most instructions that are computed again after a barrier to save storing a value.
@@ -18,6 +18,8 @@ pub struct Facts<'a> {
     /// Values that are computed where they are used, in the form that is needed there.
     pub floating: Arena<Value, bool>,
     pub liveness: Liveness,
+    /// The shapes from row to row, where there are rows and scattered accesses.
+    across: Option<Shapes>,
     /// Whether anything uses a value.
     pub used: Arena<Value, bool>,
     /// Pointers into arguments that the kernel only writes. Empty if it shares memory with other threads as it runs.
@@ -25,6 +27,21 @@ pub struct Facts<'a> {
 }
 
 impl Facts<'_> {
+    /// Whether an access of single elements is scattered along a row and contiguous from row to row.
+    pub fn runs_across_rows(&self, value: Value) -> bool {
+        let (address, element) = match *self.function.op(value) {
+            Op::Load { address, count: 1, access } if !access.is_shared() => (address, value),
+            Op::Store { address, ref values, access } if values.len() == 1 && !access.is_shared() => {
+                (address, values[0])
+            }
+            _ => return false,
+        };
+        let size = i64::from(self.function.ty(element).bytes());
+        let is_adjacent =
+            |across: &Shapes| matches!(across.values[address].lanes, Lanes::Linear(l) if l.certain && l.stride == size);
+        self.across.as_ref().is_some_and(is_adjacent) && is_scattered(self.function, value, &self.shapes)
+    }
+
     pub fn is_pure_output(&self, pointer: Value) -> bool {
         self.outputs.contains(&pointer)
     }
@@ -62,7 +79,20 @@ impl<'a> Subject<'a> {
         let mut used = function.values.table(false);
         function.for_each_use(|value, _| used[value] = true);
         let outputs = if id == Kernel::ENTRY { pure_outputs(function) } else { FxHashSet::default() };
-        Facts { function, order, shapes, group, used, outputs, liveness: Liveness::new(function, &floating), floating }
+        let has_scattered = function.placed().any(|value| is_scattered(function, value, &shapes));
+        let across =
+            (layout.rows > 1 && has_scattered).then(|| self.shapes(id, order, &layout.transposed(), placement));
+        Facts {
+            function,
+            order,
+            shapes,
+            across,
+            group,
+            used,
+            outputs,
+            liveness: Liveness::new(function, &floating),
+            floating,
+        }
     }
 }
 

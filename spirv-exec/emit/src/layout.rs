@@ -26,6 +26,12 @@ impl Layout {
         Self { lane_dimension, row_dimension: (lane_dimension + 1) % 3, ..Self::row_of(lanes, Groups::Any) }
     }
 
+    /// The same tile with rows and lanes exchanged.
+    pub fn transposed(&self) -> Self {
+        let (lane_dimension, row_dimension) = (self.row_dimension, self.lane_dimension);
+        Self { lanes: self.rows, rows: self.lanes, lane_dimension, row_dimension, ..*self }
+    }
+
     pub fn width(&self) -> u32 {
         self.lanes * self.rows
     }
@@ -70,7 +76,7 @@ impl Layout {
             Query::LocalLinearId => {
                 along_lanes(self.exact_size().map_or(1, |size| size[..self.lane_dimension].iter().product()))
             }
-            Query::SubGroupLocalId => along_lanes(1),
+            Query::SubGroupLocalId => along_lanes(if self.lane_dimension == 0 { 1 } else { self.rows }),
             _ => Shape::UNIFORM,
         }
     }

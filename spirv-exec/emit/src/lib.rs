@@ -86,6 +86,7 @@ pub fn emit(mut kernel: Kernel, variant: &Variant, sees_local_size: bool) -> Emi
         local_bytes: placement.local_bytes,
         private_fixed,
         private_per_tile,
+        crosswise: facts.function.placed().any(|value| facts.runs_across_rows(value)),
         has_loops: orders.values().any(|order| !order.loops.is_empty()),
         may_wait: operations().any(|op| op.access().is_some_and(|(_, access)| access.is_shared())),
         instructions: operations().count() as u32,

@@ -29,5 +29,6 @@ pub fn reduce_gathers(kernel: &mut Kernel, probe: &Layout, small_ids: bool) -> V
         (_, shapes) = analyze(kernel);
     }
     passes::merge_accesses(&mut kernel.functions[Kernel::ENTRY], &shapes);
+    passes::pack_words(&mut kernel.functions[Kernel::ENTRY]);
     by_lane
 }

@@ -151,7 +151,7 @@ impl Engine {
             let Reply::Generated(code) = self.compiler.ask(&Request::Generate(generate))? else {
                 return Err(wrong_reply());
             };
-            log::info!("generated `{kernel}` at width {} in {:.1?}", code.plan.width(), start.elapsed());
+            log::info!("generated `{kernel}` with tiles of {:?} in {:.1?}", code.plan.tile, start.elapsed());
             Ok(code)
         })
     }

@@ -65,7 +65,9 @@ struct DeviceCosts final : TargetTransformInfoImplCRTPBase<DeviceCosts> {
   bool isNoopAddrSpaceCast(unsigned, unsigned) const override { return true; }
   void getUnrollingPreferences(Loop *loop, ScalarEvolution &, TTI::UnrollingPreferences &preferences,
                                OptimizationRemarkEmitter *) const override {
-    preferences.Threshold = indexesPrivateArray(*loop) ? unrolling.size_with_private_array : unrolling.size;
+    // Copies of an inner loop that could not be unrolled cost much build time and gain little.
+    bool frees_array = loop->isInnermost() && indexesPrivateArray(*loop);
+    preferences.Threshold = frees_array ? unrolling.size_with_private_array : unrolling.size;
   }
   void getPeelingPreferences(Loop *, ScalarEvolution &, TTI::PeelingPreferences &preferences) const override {
     preferences.AllowPeeling = false;

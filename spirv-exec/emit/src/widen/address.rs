@@ -193,6 +193,23 @@ impl Widener<'_> {
         Addresses { base: self.first_address(reference), index: None, scale }
     }
 
+    /// Like [`Self::addresses`], with those of inactive lanes replaced by that of an active one.
+    pub fn readable_addresses(&mut self, reference: &Reference) -> Addresses {
+        let (mut addresses, Active { mask, any }) = (self.addresses(reference), reference.active);
+        if let Some(indices) = addresses.index.filter(|_| !mask.is_ones()) {
+            let bits = self.bits(mask);
+            let bits = self.asm.select(any, bits, Ty::I64.constant(1));
+            let lane = self.asm.intrinsic("cttz", Ty::I64, &[bits, Val::TRUE]);
+            let active = self.pick(indices, lane);
+            let active = self.asm.select(any, active, active.ty.constant(0));
+            let (all, stand_in) = (self.reload(indices), self.broadcast(active));
+            let readable = self.blend(mask, all, stand_in);
+            addresses.index = Some(self.spill(readable));
+            addresses.base = self.asm.select(any, addresses.base, self.frame.harmless);
+        }
+        addresses
+    }
+
     pub fn lane_pointer(&mut self, addresses: Addresses, lane: Val) -> Val {
         let index = addresses.index.map_or(lane, |indices| self.pick(indices, lane));
         let index = self.asm.resize(index, Type::I64, true);

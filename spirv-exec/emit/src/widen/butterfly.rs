@@ -82,7 +82,7 @@ impl Widener<'_> {
         vec![self.asm.concatenate(&registers)]
     }
 
-    pub fn store_butterfly(&mut self, reference: &Reference, butterfly: &Butterfly, value: Value) -> Vec<Val> {
+    pub fn store_butterfly(&mut self, reference: &Reference, butterfly: &Butterfly, value: Value) {
         let (vector, per_register) = (self.vector(value, reference.row), butterfly.picks.ty.lanes);
         let mask = Some(reference.active.mask).filter(|mask| reference.is_own() && !mask.is_ones());
         for (first, &pointer) in (0..).step_by(per_register as usize).zip(&butterfly.pointers) {
@@ -98,6 +98,5 @@ impl Widener<'_> {
             }
             put!(self.asm, "store volatile {new}, {pointer}, align {}", reference.align());
         }
-        Vec::new()
     }
 }

@@ -58,7 +58,7 @@ impl Widener<'_> {
                 if this.unit.by_lane.contains(&callee) {
                     return this.call_by_lane(callee, arguments, &types, row);
                 }
-                let vectors: Vec<_> = arguments.iter().map(|&argument| this.vector(argument, row)).collect();
+                let vectors = this.vectors(arguments, row);
                 this.invoke(callee, row, active.mask, &vectors, &types)
             };
             let results = self.mostly(active.any, run, |_| types.iter().map(|ty| ty.constant(0)).collect());

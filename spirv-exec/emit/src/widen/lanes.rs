@@ -96,13 +96,7 @@ impl Widener<'_> {
             return self.each_lane(mask, body);
         }
         let all = self.all(mask);
-        let unrolled = |this: &mut Self| {
-            (0..mask.ty.lanes).for_each(|lane| body(this, Ty::I64.constant(lane.into())));
-            Vec::new()
-        };
-        self.mostly(all, unrolled, |this| {
-            this.each_lane(mask, body);
-            Vec::new()
-        });
+        let unrolled = |this: &mut Self| (0..mask.ty.lanes).for_each(|lane| body(this, Ty::I64.constant(lane.into())));
+        self.either(all, unrolled, |this| this.each_lane(mask, body));
     }
 }

@@ -2,6 +2,7 @@
 
 use super::address::{Reference, is_dense};
 use super::atomic::ordering;
+use super::mask::Active;
 use crate::asm::{Ty, Val, ins};
 use crate::widener::Widener;
 use softwarp_abi::variant::RemarkKind;
@@ -10,17 +11,31 @@ use softwarp_ir::{Access, Order, Value};
 
 impl Widener<'_> {
     pub fn load(&mut self, value: Value, address: Value, count: u32, access: Access) {
-        for row in self.rows_of(value) {
-            let active = self.active(self.shape(value).rows, row);
-            let reference = Reference { address, row, bytes: 0, element: self.scalar_ty(value), count, access, active };
-            let elements = match self.element_step(&reference) {
-                step if step == reference.element.bytes() => self.load_row(&reference),
-                step => (0..count).flat_map(|index| self.load_row(&reference.element(index, step))).collect(),
+        let rows = self.rows_of(value);
+        let reference = |this: &mut Self, row| {
+            let active = this.active(this.shape(value).rows, row);
+            Reference { address, row, bytes: 0, element: this.scalar_ty(value), count, access, active }
+        };
+        let row_by_row = |this: &mut Self| {
+            let load = |row| {
+                let reference = reference(this, row);
+                match this.element_step(&reference) {
+                    step if step == reference.element.bytes() => this.load_row(&reference),
+                    step => (0..count).flat_map(|index| this.load_row(&reference.element(index, step))).collect(),
+                }
             };
+            rows.clone().flat_map(load).collect()
+        };
+        let first = reference(self, 0);
+        let elements: Vec<_> = match self.rows_together(value, &first) {
+            Some((together, fits)) => self.mostly(fits, |this| this.load_across_rows(&first, together), row_by_row),
+            None => row_by_row(self),
+        };
+        for (row, elements) in rows.zip(elements.chunks(count as usize)) {
             if count == 1 {
                 self.define_row(value, row, elements[0]);
             }
-            self.parts.insert((value, row), elements);
+            self.parts.insert((value, row), elements.to_vec());
         }
     }
 
@@ -109,10 +124,9 @@ impl Widener<'_> {
         self.remark(if reference.is_watched() { RemarkKind::Scalar } else { RemarkKind::Gather });
         let can_gather = self.unit.target.gathers && ty.element.bytes() >= 4 && ty.lanes >= 4;
         let is_strided = matches!(self.shape(reference.address).lanes, Lanes::Linear(linear) if linear.certain);
-        let looped = |this: &mut Self| this.load_in_a_loop(reference);
         if reference.is_watched() || (self.cold && !(can_gather && reference.count == 1)) {
-            looped(self)
-        } else if can_gather && reference.count == 1 && !(is_strided && mask.is_ones()) {
+            self.load_in_a_loop(reference)
+        } else if can_gather && reference.count == 1 && (self.cold || !is_strided) {
             let scattered = self.scattered(reference);
             let (pointers, truths, zeros) = (self.pointers(scattered), self.truths(mask), ty.constant(0));
             let (list, align) = (pointers.ty, reference.align());
@@ -121,16 +135,19 @@ impl Widener<'_> {
                 ty,
                 "call {ty} @llvm.masked.gather({list} align {align} {pointers:#}, {truths}, {zeros})"
             )]
+        } else if is_strided || ty.element.bytes() < 4 {
+            let (all, active) = (self.all(mask), Active { mask: mask.ty.constant(-1), any: Val::TRUE });
+            let whole = Reference { active, ..*reference };
+            self.mostly(all, |this| this.load_each_lane(&whole), |this| this.load_scattered(reference))
         } else {
-            let all = self.all(mask);
-            self.mostly(all, |this| this.load_each_lane(reference), looped)
+            self.load_each_lane(reference)
         }
     }
 
-    /// With all lanes active: each lane's elements in one load, then a transposition.
-    fn load_each_lane(&mut self, reference: &Reference) -> Vec<Val> {
+    /// Each lane's elements in one load, then a transposition. With a known stride, all lanes must be active.
+    pub fn load_each_lane(&mut self, reference: &Reference) -> Vec<Val> {
         let (lanes, count, align) = (self.layout.lanes, reference.count, reference.align());
-        let addresses = self.addresses(reference);
+        let addresses = self.readable_addresses(reference);
         let lane_numbers = (0..lanes).map(|lane| Ty::I64.constant(lane.into()));
         if count == 1 {
             return vec![lane_numbers.fold(reference.element.times(lanes).undefined(), |vector, lane| {

@@ -73,11 +73,12 @@ impl Widener<'_> {
     }
 
     pub fn when(&mut self, condition: Val, write: impl FnOnce(&mut Self)) {
-        let body = |this: &mut Self| {
-            write(this);
-            Vec::new()
-        };
-        self.mostly(condition, body, |_| Vec::new());
+        self.either(condition, write, |_| {});
+    }
+
+    /// [`Self::mostly`] without results.
+    pub fn either(&mut self, condition: Val, fast: impl FnOnce(&mut Self), slow: impl FnOnce(&mut Self)) {
+        self.mostly(condition, |this| (fast(this), Vec::new()).1, |this| (slow(this), Vec::new()).1);
     }
 
     /// Writes both sides of a condition that nearly always holds, and merges their results.

@@ -1,6 +1,7 @@
 //! Writes vector code for a function. One work-item is one lane; inactive lanes compute garbage and touch no memory
 //! that anyone else can see. After Karrenberg and Hack, "Whole-Function Vectorization" (2011).
 
+mod across_rows;
 mod address;
 mod arithmetic;
 mod atomic;

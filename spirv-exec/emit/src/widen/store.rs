@@ -2,7 +2,6 @@
 
 use super::address::Reference;
 use super::atomic::ordering;
-use super::lanes::ByLane;
 use crate::asm::{Ty, Val, ins, put};
 use crate::widener::Widener;
 use softwarp_abi::launch::Launch;
@@ -17,24 +16,35 @@ const STREAMED_BYTES: u64 = 32 << 20;
 impl Widener<'_> {
     pub fn store(&mut self, store: Value, address: Value, values: &[Value], access: Access) {
         let (element, count) = (self.scalar_ty(values[0]), values.len() as u32);
-        for row in self.rows_of(store) {
-            let active = self.active(self.shape(store).rows, row);
-            let reference = Reference { address, row, bytes: 0, element, count, access, active };
-            match self.element_step(&reference) {
-                step if step == element.bytes() => self.store_row(&reference, values),
-                step => (0..).zip(values).for_each(|(i, &value)| self.store_row(&reference.element(i, step), &[value])),
+        let reference = |this: &mut Self, row| {
+            let active = this.active(this.shape(store).rows, row);
+            Reference { address, row, bytes: 0, element, count, access, active }
+        };
+        let row_by_row = |this: &mut Self| {
+            for row in this.rows_of(store) {
+                let reference = reference(this, row);
+                match this.element_step(&reference) {
+                    step if step == element.bytes() => this.store_row(&reference, values),
+                    step => (0..).zip(values).for_each(|(i, &v)| this.store_row(&reference.element(i, step), &[v])),
+                }
             }
-        }
+        };
+        let first = reference(self, 0);
+        match self.rows_together(store, &first) {
+            Some((together, fits)) => {
+                self.either(fits, |this| this.store_across_rows(&first, together, values[0]), row_by_row)
+            }
+            None => row_by_row(self),
+        };
     }
 
     fn store_row(&mut self, reference: &Reference, values: &[Value]) {
         let size = reference.element.bytes() as i64;
         let general = |this: &mut Self| {
             this.store_scattered(reference, values);
-            Vec::new()
         };
         if let Some(butterfly) = self.butterfly(reference) {
-            self.mostly(butterfly.holds, |this| this.store_butterfly(reference, &butterfly, values[0]), general);
+            self.either(butterfly.holds, |this| this.store_butterfly(reference, &butterfly, values[0]), general);
             return;
         }
         match self.shape(reference.address).lanes {
@@ -46,9 +56,9 @@ impl Widener<'_> {
                         || (linear.stride == -size && values.len() == 1)) =>
             {
                 let check = self.check(reference.address, reference.row);
-                self.mostly(check, |this| this.store_dense(reference, values, linear.stride < 0), general);
+                self.either(check, |this| this.store_dense(reference, values, linear.stride < 0), general);
             }
-            _ => drop(general(self)),
+            _ => general(self),
         }
     }
 
@@ -82,7 +92,7 @@ impl Widener<'_> {
     /// The values in the order of memory: each lane's elements together.
     fn interleave(&mut self, reference: &Reference, values: &[Value]) -> Val {
         let (lanes, count) = (self.layout.lanes, values.len() as u32);
-        let vectors: Vec<_> = values.iter().map(|&value| self.vector(value, reference.row)).collect();
+        let vectors: Vec<_> = self.vectors(values, reference.row);
         if self.is_segmented(reference) {
             let pieces = self.asm.transpose_elements(&vectors);
             return self.asm.concatenate(&pieces);
@@ -95,7 +105,7 @@ impl Widener<'_> {
         }
     }
 
-    fn store_dense(&mut self, reference: &Reference, values: &[Value], reversed: bool) -> Vec<Val> {
+    fn store_dense(&mut self, reference: &Reference, values: &[Value], reversed: bool) {
         let (lanes, count, align) = (self.layout.lanes, reference.count, reference.align());
         let (mut wide, mask) = (self.interleave(reference, values), reference.active.mask);
         let mut bytes = 0;
@@ -118,7 +128,7 @@ impl Widener<'_> {
             let merged = ins!(self.asm, wide.ty, "select {truths}, {wide}, {old}");
             // Volatile, or LLVM makes a masked store of this, which some processors run ten times slower.
             put!(self.asm, "store volatile {merged}, {pointer}, align {align}");
-            return Vec::new();
+            return;
         }
         let first = self.first_address(reference);
         let start = self.asm.add_constant(first, bytes);
@@ -132,7 +142,6 @@ impl Widener<'_> {
             } else {
                 this.store_scattered(reference, values);
             }
-            Vec::new()
         };
         if target.has_mask_registers() && !mask.is_ones() {
             return partial(self);
@@ -140,17 +149,15 @@ impl Widener<'_> {
         let all = self.all(mask);
         let cached = |this: &mut Self| {
             this.asm.store(wide, pointer, align);
-            Vec::new()
         };
         let whole = |this: &mut Self| {
             let Some(streams) = this.should_stream(reference, start, wide.ty.bytes()) else { return cached(this) };
             let streamed = |this: &mut Self| {
                 put!(this.asm, "store {wide}, {pointer}, align 64, !nontemporal !{{i32 1}}");
-                Vec::new()
             };
-            this.mostly(streams, streamed, cached)
+            this.either(streams, streamed, cached)
         };
-        self.mostly(all, whole, partial)
+        self.either(all, whole, partial)
     }
 
     /// Whether to write whole cache lines past the caches, which saves reading them first. That pays for an output
@@ -170,6 +177,15 @@ impl Widener<'_> {
         Some(self.asm.and(is_large, is_aligned))
     }
 
+    /// With all lanes active: a transposition, then each lane's elements in one store.
+    pub fn store_each_lane(&mut self, reference: &Reference, elements: &[Val]) {
+        let addresses = self.addresses(reference);
+        for (lane, piece) in (0..).zip(self.asm.transpose_elements(elements)) {
+            let pointer = self.lane_pointer(addresses, Ty::I64.constant(lane));
+            self.asm.store(piece, pointer, reference.align());
+        }
+    }
+
     fn store_scattered(&mut self, reference: &Reference, values: &[Value]) {
         let (mask, align, count) = (reference.active.mask, reference.align(), reference.count);
         self.remark(if reference.is_watched() { RemarkKind::Scalar } else { RemarkKind::Scatter });
@@ -183,18 +199,12 @@ impl Widener<'_> {
                 pointers.ty
             );
         }
-        let addresses = self.addresses(reference);
         if count > 1 && !reference.is_watched() && !self.cold {
-            let wide = self.interleave(reference, values);
-            let ByLane::Array { pointer: staged, .. } = self.spill(wide) else { unreachable!("a vector is spilled") };
-            return self.each_lane_quickly(mask, &|this, lane| {
-                let source =
-                    ins!(this.asm, Ty::PTR, "getelementptr [{count} x {}], {staged}, {lane}", reference.element);
-                let elements = this.asm.load(reference.element.times(count), source, align);
-                let pointer = this.lane_pointer(addresses, lane);
-                this.asm.store(elements, pointer, align);
-            });
+            let (all, vectors) = (self.all(mask), self.vectors(values, reference.row));
+            let whole = |this: &mut Self| this.store_each_lane(reference, &vectors);
+            return self.either(all, whole, |this| this.store_scattered(reference, values));
         }
+        let addresses = self.addresses(reference);
         let arrays: Vec<_> = values.iter().map(|&value| self.spill_value(value, reference.row)).collect();
         self.each_lane_quickly(mask, &|this, lane| {
             let pointer = this.lane_pointer(addresses, lane);

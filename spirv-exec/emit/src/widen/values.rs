@@ -42,6 +42,10 @@ impl Widener<'_> {
         self.piece((value, row, Form::Vector))
     }
 
+    pub fn vectors(&mut self, values: &[Value], row: u32) -> Vec<Val> {
+        values.iter().map(|&value| self.vector(value, row)).collect()
+    }
+
     pub fn piece(&mut self, (value, row, form): Piece) -> Val {
         let shape = self.shape(value);
         let piece = (value, if shape.rows { row } else { 0 }, form);

@@ -16,6 +16,8 @@ const BOXES_PER_THREAD: u64 = 128;
 const CHUNK_ITEMS: u64 = 1 << 24;
 /// The same where groups may wait for earlier ones, which a long chunk would hold up.
 const WAITING_CHUNK_ITEMS: u64 = 4096;
+/// The side of a box whose accesses run both ways.
+const CROSSWISE_SIDE: u64 = 32;
 /// The size of a group that the application leaves to us, and the longest row of one with several rows.
 const GROUP_ITEMS: u64 = 256;
 const GROUP_ROW: u64 = 64;
@@ -68,7 +70,8 @@ fn box_size(plan: &Plan, global: [u64; 3], threads: usize) -> [u64; 3] {
         room = room.min(GROUP_ITEMS / u64::from(plan.width()));
     }
     [0, 1, 2].map(|d| {
-        let taken = room.min(tiles[d]).max(1);
+        let side = if plan.crosswise { CROSSWISE_SIDE.div_ceil(plan.tile[d].into()) } else { u64::MAX };
+        let taken = room.min(tiles[d]).min(side).max(1);
         room /= taken;
         taken * u64::from(plan.tile[d])
     })
@@ -113,6 +116,7 @@ pub(super) mod tests {
             private_fixed: 0,
             private_per_tile: 0,
             has_loops,
+            crosswise: false,
             may_wait: false,
             instructions: 20,
             remarks: Vec::new(),

@@ -2,7 +2,7 @@
 //! several elements. These become wide loads or stores and shuffles instead of one gather for each element.
 
 use crate::analysis::{AddressForm, Lanes, Shapes, Term, is_scattered};
-use crate::{Access, BinaryOp, CastOp, Function, Instruction, Op, Space, Type, Value};
+use crate::{Access, Function, Instruction, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// The bytes that one lane reads at once where lanes are not adjacent.
@@ -143,21 +143,8 @@ fn merge_loads(function: &mut Function, group: &Group, piece: &[Member], replace
     let first = *piece.iter().min_by_key(|member| member.index).expect("a piece has members");
     let mut site = Site { function, member: first, added: Vec::new() };
     let (address, access) = site.start(group, piece);
-    // Narrow integers are cheaper to take out of words than to shuffle.
-    let (size, count) = (group.ty.bytes(), piece.len() as u32);
-    let per_word = if group.ty.is_integer() && size < 4 && (size * count).is_multiple_of(4) { 4 / size } else { 1 };
-    let (ty, count) = (if per_word > 1 { Type::I32 } else { group.ty }, count / per_word);
-    let load = site.add(Op::Load { address, count, access }, ty);
-    for (index, member) in (0..).zip(piece) {
-        let op = if per_word == 1 {
-            Op::Part(load, index)
-        } else {
-            let word = if count == 1 { load } else { site.add(Op::Part(load, index / per_word), ty) };
-            let shift = site.function.constant(ty, (index % per_word * 8 * size).into());
-            Op::Cast(CastOp::Truncate, site.add(Op::Binary(BinaryOp::LShr, word, shift), ty))
-        };
-        site.function.values[member.value].op = op;
-    }
+    let load = site.add(Op::Load { address, count: piece.len() as u32, access }, group.ty);
+    (0..).zip(piece).for_each(|(index, member)| site.function.values[member.value].op = Op::Part(load, index));
     site.added.push(first.value);
     replacements.insert(first.value, site.added);
 }
