@@ -25,6 +25,7 @@ const FIXED_ARGUMENTS: &[&str] = &[
     "-fgnu89-inline",
     // An undefined value must not make the code that passes it unreachable.
     "-no-enable-noundef-analysis",
+    // Programs were written for compilers that let any two pointer types alias.
     "-no-pointer-tbaa",
     "-fdeclare-opencl-builtins",
     "-cl-kernel-arg-info",
