@@ -5,9 +5,10 @@ mod left_out;
 mod process;
 
 use inkwell::context::Context;
-use softwarp_abi::protocol::{FailureKind, Reply, Request, receive, send};
+use softwarp_abi::protocol::{FailureKind, Input, Reply, Request, receive, send};
 use std::io::BufReader;
 use std::process::ExitCode;
+use std::time::Duration;
 
 /// Clang and LLVM recurse as deeply as a program nests.
 const STACK_BYTES: usize = 512 << 20;
@@ -31,12 +32,14 @@ fn serve() {
     let mut generator = codegen::Generator::default();
     while let Ok(request) = receive::<Request>(&mut requests) {
         process::blame_crashes_on(suspect(&request));
+        process::limit_processor_time(reading_time(&request));
         let context = Context::create();
         let reply = match &request {
             Request::Build(build) => softwarp_front::build(&context, build).map(Reply::Built),
             Request::Generate(generate) => generator.generate(&context, generate).map(Reply::Generated),
             Request::Examine(module) => softwarp_front::examine(module).map(Reply::Examined),
         };
+        process::limit_processor_time(None);
         let sent = send(&mut process::socket(), &reply.unwrap_or_else(Reply::Failed));
         process::blame_crashes_on(None);
         if sent.is_err() {
@@ -48,12 +51,23 @@ fn serve() {
 
 /// What a crash during a request most likely means. LLVM does not survive all damage to bitcode.
 fn suspect(request: &Request) -> Option<FailureKind> {
-    use softwarp_abi::protocol::Input::Source;
     Some(match request {
-        Request::Build(build) if build.inputs.iter().all(|input| matches!(input, Source { .. })) => {
+        Request::Build(build) if build.inputs.iter().all(|input| matches!(input, Input::Source { .. })) => {
             FailureKind::Rejected
         }
         Request::Build(_) | Request::Examine(_) => FailureKind::InvalidModule,
         Request::Generate(_) => FailureKind::Resources,
     })
+}
+
+/// Linking modules takes time in step with their size, unless damage sends LLVM into a loop or a vast allocation.
+fn reading_time(request: &Request) -> Option<Duration> {
+    /// Tens of times slower than sound modules are read.
+    const BYTES_PER_SECOND: usize = 50_000;
+    let Request::Build(build) = request else { return None };
+    let sizes = build.inputs.iter().map(|input| match input {
+        Input::Bitcode(bytes) | Input::SpirV { module: bytes, .. } => Some(bytes.len()),
+        Input::Source { .. } => None,
+    });
+    Some(Duration::from_secs(1 + (sizes.sum::<Option<usize>>()? / BYTES_PER_SECOND) as u64))
 }

@@ -15,8 +15,9 @@ use std::time::Duration;
 /// An application may be waiting for all its children to end. The library starts another process when it needs one.
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
 
-const CRASH_SIGNALS: [c_int; 6] =
-    [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT, libc::SIGTRAP];
+/// The last comes from [`limit_processor_time`].
+const CRASH_SIGNALS: [c_int; 7] =
+    [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT, libc::SIGTRAP, libc::SIGPROF];
 
 /// How to answer the current request after a crash: the kind of failure, and a whole message for a signal handler.
 static BLAME: Mutex<Option<(FailureKind, Vec<u8>)>> = Mutex::new(None);
@@ -43,11 +44,29 @@ pub fn set_up() -> std::io::Result<()> {
     // SAFETY: these are the application's descriptors; nothing here owns one yet.
     unsafe { libc::close_range(3, u32::MAX, 0) };
     // A request allocates and frees many small objects. One heap that grows in large steps saves system calls.
-    for (parameter, value) in [(libc::M_ARENA_MAX, 1), (libc::M_TOP_PAD, 4 << 20), (libc::M_TRIM_THRESHOLD, 32 << 20)] {
+    for (parameter, value) in [
+        (libc::M_ARENA_MAX, 1),
+        (libc::M_TOP_PAD, 4 << 20),
+        (libc::M_TRIM_THRESHOLD, 32 << 20),
+        (libc::M_MMAP_THRESHOLD, 16 << 20),
+    ] {
         // SAFETY: no other thread is running yet.
         unsafe { libc::mallopt(parameter, value) };
     }
+    use_huge_pages();
     socket().set_read_timeout(Some(IDLE_LIMIT))
+}
+
+/// Gives the heap that a small build needs two page faults instead of a thousand.
+fn use_huge_pages() {
+    const HUGE_PAGE: usize = 2 << 20;
+    const BYTES: usize = 2 * HUGE_PAGE;
+    // SAFETY: the advice changes no contents, and covers only the block, which then goes back to the heap.
+    unsafe {
+        let block = libc::memalign(HUGE_PAGE, BYTES);
+        libc::madvise(block, BYTES, libc::MADV_HUGEPAGE);
+        libc::free(block);
+    }
 }
 
 /// To be called on the thread that serves, to which Rust has given a stack for signals.
@@ -68,8 +87,17 @@ pub fn report_crashes() {
 
 /// `None` means that no request waits for an answer.
 pub fn blame_crashes_on(kind: Option<FailureKind>) {
-    let blame = kind.map(|kind| (kind, message(kind, "it crashed")));
+    let blame = kind.map(|kind| (kind, message(kind, "it crashed or got stuck")));
     *BLAME.lock().expect("a panic ends the process") = blame;
+}
+
+/// Using more than this from now on counts as a crash.
+pub fn limit_processor_time(limit: Option<Duration>) {
+    let seconds = |tv_sec| libc::timeval { tv_sec, tv_usec: 0 };
+    let limit = limit.map_or(0, |limit| limit.as_secs() as libc::time_t);
+    let timer = libc::itimerval { it_interval: seconds(0), it_value: seconds(limit) };
+    // SAFETY: the timer is only read.
+    unsafe { libc::setitimer(libc::ITIMER_PROF, &timer, std::ptr::null_mut()) };
 }
 
 fn message(kind: FailureKind, cause: &str) -> Vec<u8> {
@@ -96,6 +124,7 @@ extern "C" fn on_signal(_: c_int) {
 }
 
 fn answer_and_restart(answer: impl FnOnce(&(FailureKind, Vec<u8>)) -> std::io::Result<()>) -> ! {
+    limit_processor_time(None);
     let may_go_on = BLAME.try_lock().is_ok_and(|blame| blame.as_ref().is_none_or(|blame| answer(blame).is_ok()));
     // SAFETY: both calls are allowed in a signal handler, and the list of arguments ends with null.
     unsafe {

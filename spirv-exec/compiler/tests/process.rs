@@ -121,8 +121,8 @@ fn the_process_ends_in_the_middle_of_a_build_that_nobody_wants() {
 
 #[test]
 fn deep_nesting_fits_the_stack() {
-    let sum = "+ *p".repeat(20_000);
-    assert_eq!(Compiler::start().build(&format!("kernel void k(global int *p) {{ *p = 1 {sum}; }}")).kernels.len(), 1);
+    let nested = format!("{}*p{}", "(".repeat(4000), ")".repeat(4000));
+    assert_eq!(Compiler::start().build(&format!("kernel void k(global int *p) {{ *p = {nested}; }}")).kernels.len(), 1);
 }
 
 /// `DAMAGED_MODULES` sets how many are tried.

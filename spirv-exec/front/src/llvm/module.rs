@@ -38,6 +38,9 @@ pub fn initialize() {
         c"softwarp",
         // The upgrade verifies every module that is read, and ends the process if one is broken.
         c"-disable-auto-upgrade-debug-info",
+        // With their defaults, these two searches take most of the time in a kernel of thousands of blocks.
+        c"-memdep-block-number-limit=40",
+        c"-grow-region-complexity-budget=500",
     ];
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
