@@ -54,7 +54,9 @@ fn sub_group_collectives() {
             ("sub_group_clustered_rotate(x, 1, 2) * (lane < 10)", &|i| {
                 if lane(i) < 10 { x(sub_group(i).start + (lane(i) ^ 1)) } else { 0 }
             }),
-            ("get_sub_group_gt_mask().x", &|i| (i + 1..sub_group(i).end).map(|other| 1 << lane(other)).sum()),
+            // Masks and ballots span the largest sub-group, even in a partial one.
+            ("get_sub_group_gt_mask().x", &|i| (lane(i) + 1..32).map(|other| 1 << other).sum()),
+            ("sub_group_ballot_find_msb((uint4)(-1))", &|_| 31),
             ("sub_group_ballot_bit_count(sub_group_ballot(x > 0))", &|i| {
                 sub_group(i).filter(|other| x(*other) > 0).count() as i64
             }),

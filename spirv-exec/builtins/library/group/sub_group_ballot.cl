@@ -1,9 +1,9 @@
 // Sub-group ballots. A sub-group has at most 64 lanes, so the upper half of a ballot is zero.
 #include "group.h"
 
-HELPER ulong existing_lanes(void) { return ULONG_MAX >> (64 - get_sub_group_size()); }
+HELPER ulong possible_lanes(void) { return ULONG_MAX >> (64 - __softwarp_max_sub_group_size()); }
 HELPER uint4 as_ballot(ulong lanes) { return (uint4)((uint)lanes, (uint)(lanes >> 32), 0, 0); }
-HELPER ulong as_lanes(uint4 ballot) { return ((ulong)ballot.y << 32 | ballot.x) & existing_lanes(); }
+HELPER ulong as_lanes(uint4 ballot) { return ((ulong)ballot.y << 32 | ballot.x) & possible_lanes(); }
 
 COLLECTIVE uint4 sub_group_ballot(int condition) { return as_ballot(__softwarp_ballot(condition != 0)); }
 
@@ -23,7 +23,7 @@ BUILTIN uint sub_group_ballot_find_lsb(uint4 ballot) { return lowest_lane(as_lan
 BUILTIN uint sub_group_ballot_find_msb(uint4 ballot) { return highest_lane(as_lanes(ballot)); }
 
 #define MASK(relation, lanes) \
-    BUILTIN uint4 get_sub_group_##relation##_mask(void) { return as_ballot((lanes) & existing_lanes()); }
+    BUILTIN uint4 get_sub_group_##relation##_mask(void) { return as_ballot((lanes) & possible_lanes()); }
 MASK(eq, own_bit())
 MASK(lt, lower_lanes())
 MASK(le, lower_lanes() | own_bit())
