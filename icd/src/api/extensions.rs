@@ -2,7 +2,7 @@
 
 use super::platform::{self, check_platform};
 use super::prelude::*;
-use super::{kernel, kernel_arguments, launch, program, queue, usm};
+use super::{global_variables, kernel, kernel_arguments, launch, program, queue, usm};
 
 fn function(name: &str) -> Result<*mut c_void> {
     Ok(match name {
@@ -25,6 +25,8 @@ fn function(name: &str) -> Result<*mut c_void> {
         "clEnqueueMemcpyINTEL" => usm::clEnqueueMemcpyINTEL as _,
         "clEnqueueMigrateMemINTEL" => usm::clEnqueueMigrateMemINTEL as _,
         "clEnqueueMemAdviseINTEL" => usm::clEnqueueMemAdviseINTEL as _,
+        "clEnqueueReadGlobalVariableINTEL" => global_variables::clEnqueueReadGlobalVariableINTEL as _,
+        "clEnqueueWriteGlobalVariableINTEL" => global_variables::clEnqueueWriteGlobalVariableINTEL as _,
         // Asking is how programs find out, so this is no failure.
         _ => std::ptr::null_mut(),
     })

@@ -14,6 +14,7 @@ pub mod dispatch;
 mod enqueue;
 mod event;
 mod extensions;
+mod global_variables;
 mod image;
 mod image_commands;
 mod info;
