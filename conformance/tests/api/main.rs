@@ -7,6 +7,7 @@
 #[macro_use]
 mod support;
 
+mod adaptive_cpp;
 mod buffers;
 mod builtins;
 mod execution;
@@ -18,3 +19,4 @@ mod platform;
 mod programs;
 mod queues;
 mod shared_memory;
+mod spirv;

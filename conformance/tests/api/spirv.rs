@@ -1,0 +1,81 @@
+//! SPIR-V through the API.
+
+use crate::support::*;
+use std::fs;
+use std::process::Command;
+
+/// OpenCL C as SPIR-V, from clang and the LLVM translator.
+pub fn compile(source: &str, options: &[&str]) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("k.cl"), source).unwrap();
+    let run = |command: &mut Command| assert!(command.current_dir(&folder).status().unwrap().success(), "{command:?}");
+    let target = ["-cl-std=CL2.0", "-target", "spir64", "-Xclang", "-no-opaque-pointers", "-emit-llvm", "-c", "k.cl"];
+    run(Command::new("clang-15").args(target).args(options));
+    run(Command::new("llvm-spirv-15").arg("k.bc"));
+    fs::read(folder.path().join("k.spv")).unwrap()
+}
+
+const MIXED: &str = "
+typedef struct { char tag; float weights[3]; } Filter;
+constant Filter filters[2] = {{1, {0.5f, 0.25f, 2}}, {-2, {3, 1, 0.125f}}};
+
+int blend(int *values, constant Filter *filter) {
+    float sum = filter->tag;
+    for (int i = 0; i < 3; i++) sum = fma(filter->weights[i], values[i], sum);
+    return convert_short_sat_rtp(sum * 77);
+}
+
+kernel void k(global int *v) {
+    local int tile[64], count;
+    int id = get_global_id(0), lane = get_local_id(0);
+    count = 0;
+    tile[lane] = v[id];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (id % 3) atomic_inc(&count);
+    int near[3] = {tile[(lane + 63) % 64], tile[lane], tile[(lane + 1) % 64]};
+    int total = work_group_scan_inclusive_add(blend(near, &filters[id & 1]));
+    uint4 mixed = rotate(as_uint4(vload4(lane / 4, tile)).wzyx, (uint4)(lane));
+    barrier(CLK_LOCAL_MEM_FENCE);
+    v[id] = total + count + (mixed.x ^ mixed.z) + mul_hi(id, -12345678);
+}";
+
+#[test]
+fn a_kernel_gives_the_same_as_spirv_and_as_source() {
+    let cl = Session::new();
+    let result = |kernel: Owned| {
+        let data = cl.buffer(&Vec::from_iter(-64..64));
+        cl.launch(&kernel, &[128], Some(&[64]), &[&data]);
+        cl.read::<i32>(&data)
+    };
+    let expected = result(cl.kernel(MIXED, "-cl-std=CL3.0"));
+    for options in [&["-O0", "-g"][..], &["-O2"]] {
+        let program = built(cl.spirv(&compile(MIXED, options)).unwrap(), "");
+        assert_eq!(result(kernel_of(&program, "k")), expected, "{options:?}");
+    }
+}
+
+/// `SOFTWARP_TEST_MUTATIONS` asks for a longer run.
+#[test]
+fn a_damaged_module_is_built_or_refused_with_a_reason() {
+    let count = std::env::var("SOFTWARP_TEST_MUTATIONS").map_or(100, |count| count.parse().unwrap());
+    let (cl, originals) = (Session::new(), [compile(MIXED, &["-O2"]), compile(MIXED, &["-O0", "-g"])]);
+    let mut outcomes = std::collections::BTreeMap::<&str, u64>::new();
+    for seed in 0..count {
+        let (mut bytes, mut random) = (originals[seed as usize % 2].clone(), fastrand::Rng::with_seed(seed));
+        for _ in 0..random.usize(1..4) {
+            // Most words are ids, and another low byte makes another id.
+            let at = random.usize(..bytes.len()) & if random.bool() { !3 } else { !0 };
+            bytes[at] = random.u8(..);
+        }
+        let outcome = match cl.spirv(&bytes).map(|program| (try_build(&program, ""), build_log(&program))) {
+            Err(CL_INVALID_VALUE) => "not created",
+            Ok((CL_SUCCESS, _)) => "built",
+            Ok((CL_BUILD_PROGRAM_FAILURE, log)) if !log.is_empty() => "not built",
+            other => panic!("seed {seed}: {other:?}"),
+        };
+        *outcomes.entry(outcome).or_default() += 1;
+    }
+    println!("{outcomes:?}");
+    assert_eq!(outcomes.len(), 3, "{outcomes:?}");
+    built(cl.spirv(&originals[0]).unwrap(), "");
+}
