@@ -34,6 +34,11 @@ impl Guest {
         Ok(command)
     }
 
+    /// What an option or the environment gave for this variable.
+    pub fn setting(&self, variable: &str) -> Option<&OsString> {
+        self.settings.variables().get(variable).filter(|text| !text.is_empty())
+    }
+
     /// Says why the program did not start, and gives the status that a shell would.
     pub fn not_started(&self, error: &io::Error) -> ExitCode {
         eprintln!("error: cannot run {}: {error}", self.words[0].display());

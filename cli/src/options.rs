@@ -39,7 +39,7 @@ fn option(setting: &'static Setting) -> Arg {
 fn anchored(setting: &Setting, text: OsString) -> OsString {
     let is_path = ["FILE", "FOLDER"].iter().any(|kind| setting.value_name.contains(kind));
     let is_name = setting.value_name.contains("NAME") && profile::SHIPPED.iter().any(|(name, _)| text == *name);
-    if is_path && !is_name { std::path::absolute(&text).map_or(text, Into::into) } else { text }
+    if is_path && !is_name && text != "-" { std::path::absolute(&text).map_or(text, Into::into) } else { text }
 }
 
 impl clap::Args for SettingOptions {

@@ -12,6 +12,7 @@ use std::any::Any;
 use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
 pub type Handle = *mut c_void;
@@ -31,13 +32,16 @@ pub trait Object: Any + Send + Sync {
 
     fn identity(&self) -> &Identity;
 
+    /// What traces add after its number.
+    fn title(&self) -> Option<&str>;
+
     /// The context that is told of errors in calls on this object.
     fn owner(&self) -> Option<&Context>;
 }
 
 /// Implements [`Object`] for a type with the field `identity`.
 macro_rules! object {
-    ($type:ty, $name:literal, $invalid:expr, |$this:pat_param| $owner:expr) => {
+    ($type:ty, $name:literal, $invalid:expr, |$this:pat_param| $owner:expr $(, $title:expr)?) => {
         impl $crate::handle::Object for $type {
             fn kind() -> $crate::handle::Kind {
                 $crate::handle::Kind { name: $name, invalid: $invalid }
@@ -45,6 +49,12 @@ macro_rules! object {
 
             fn identity(&self) -> &$crate::handle::Identity {
                 &self.identity
+            }
+
+            fn title(&self) -> Option<&str> {
+                #[allow(unused_variables)]
+                let $this = self;
+                None$(.or($title))?
             }
 
             fn owner(&self) -> Option<&$crate::runtime::context::Context> {
@@ -94,6 +104,8 @@ struct State {
     /// Keeps the object alive while `references` is not 0.
     held: Option<Arc<dyn Object>>,
     references: cl_uint,
+    /// The kind and the number of the last object here.
+    label: Option<(&'static str, u64)>,
 }
 
 const FIRST_CHUNK: usize = 256;
@@ -102,6 +114,7 @@ const RESTING: usize = 128;
 
 /// Each chunk is twice the size of the one before.
 static CHUNKS: [OnceLock<Box<[Slot]>>; 32] = [const { OnceLock::new() }; 32];
+static LABELS: AtomicU64 = AtomicU64::new(1);
 static FREE: Mutex<VecDeque<&Slot>> = Mutex::new(VecDeque::new());
 
 impl Slot {
@@ -126,7 +139,9 @@ impl Slot {
     fn of<T: Object>(object: &Arc<T>) -> &'static Self {
         object.identity().0.get_or_init(|| {
             let slot = Self::take();
-            slot.state.lock().object = Some(Arc::downgrade(object) as Weak<dyn Object>);
+            let mut state = slot.state.lock();
+            state.object = Some(Arc::downgrade(object) as Weak<dyn Object>);
+            state.label = Some((T::kind().name, LABELS.fetch_add(1, Relaxed)));
             slot
         })
     }
@@ -144,6 +159,16 @@ pub fn is_handle(value: Handle) -> bool {
 /// The live object behind a value, of whatever kind.
 pub fn find(handle: Handle) -> Option<Arc<dyn Object>> {
     Slot::at(handle)?.state.lock().object.as_ref()?.upgrade()
+}
+
+/// A name such as `queue#4` or `kernel#7(blur)`. Unlike a handle, a number is never used again.
+pub fn label(handle: Handle) -> Option<String> {
+    let (kind, number) = Slot::at(handle)?.state.lock().label?;
+    let noun = kind.trim_start_matches("command ").trim_end_matches(" object");
+    Some(match find(handle).as_deref().map_or(Some("released"), Object::title) {
+        Some(title) => format!("{noun}#{number}({title})"),
+        None => format!("{noun}#{number}"),
+    })
 }
 
 pub fn get<T: Object>(handle: Handle) -> Result<Arc<T>> {

@@ -4,3 +4,4 @@ mod api;
 mod error;
 mod handle;
 mod runtime;
+mod tools;

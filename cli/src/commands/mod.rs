@@ -7,6 +7,7 @@ mod inspect;
 mod install;
 mod man;
 mod run;
+mod trace;
 mod uninstall;
 
 use std::process::ExitCode;
@@ -14,6 +15,7 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Run(run::Arguments),
+    Trace(trace::Arguments),
     Inspect(inspect::Arguments),
     DeviceProfile(device_profile::Arguments),
     Install(install::Arguments),
@@ -27,6 +29,7 @@ impl Command {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Run(arguments) => arguments.execute(),
+            Self::Trace(arguments) => arguments.execute(),
             Self::Inspect(arguments) => arguments.execute(),
             Self::DeviceProfile(arguments) => arguments.execute(),
             Self::Install(arguments) => arguments.execute(),

@@ -4,6 +4,7 @@ mod doctor;
 mod inspect;
 mod install;
 mod run;
+mod trace;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

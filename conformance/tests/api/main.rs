@@ -20,3 +20,4 @@ mod programs;
 mod queues;
 mod shared_memory;
 mod spirv;
+mod tracing;

@@ -89,7 +89,7 @@ fn failed_calls_are_logged_only_on_request() {
     let [quiet, logged] =
         ["", "warn"].map(|level| String::from_utf8(output_of(&[("SOFTWARP_LOG", level)], body).stderr).unwrap());
     assert_eq!(quiet, "");
-    assert!(logged.contains("clGetDeviceIDs(") && logged.contains("device_type=0x2"), "{logged}");
+    assert!(logged.contains("clGetDeviceIDs(") && logged.contains("device_type=CL_DEVICE_TYPE_CPU"), "{logged}");
     assert!(logged.contains("CL_DEVICE_NOT_FOUND: the device is not of type"), "{logged}");
 }
 

@@ -25,7 +25,7 @@ pub fn entry(attribute: proc_macro::TokenStream, item: proc_macro::TokenStream) 
             fn body(#inputs) #output #block
             let outcome = crate::api::call::run(
                 stringify!(#name),
-                || vec![#(crate::api::call::Argument::new(stringify!(#names), stringify!(#types), #names)),*],
+                || vec![#(unsafe { crate::tools::Argument::new(stringify!(#names), stringify!(#types), #names) }),*],
                 || body(#(#conversions),*),
             );
             #finish
@@ -59,7 +59,7 @@ impl Parameter {
             "Events" => vec![
                 named("num_events_in_wait_list", quote!(u32)),
                 named("event_wait_list", quote!(*const #handle)),
-                named("event", quote!(*mut #handle)),
+                named("event_ret", quote!(*mut #handle)),
             ],
             "Info" => vec![
                 named("param_value_size", quote!(usize)),

@@ -4,6 +4,8 @@ use super::prelude::*;
 use crate::runtime::event::{Event, EventList};
 use crate::runtime::queue::Command;
 use crate::runtime::transfer::Transfer;
+use crate::tools::timeline::Span;
+use crate::tools::trace::{self, Output};
 
 /// The three parameters that end every command.
 pub struct Events {
@@ -23,6 +25,7 @@ pub struct Enqueue<'a> {
     queue: &'a Arc<Queue>,
     command: Command,
     event: Option<Out<cl_event>>,
+    span: Option<Box<Span>>,
 }
 
 impl<'a> Enqueue<'a> {
@@ -47,7 +50,7 @@ impl<'a> Enqueue<'a> {
     ) -> Self {
         let wants_event = event.as_ref().is_some_and(|event| !event.is_null());
         let command = Command { command_type, wait_list, is_tiny: false, is_blocking: false, wants_event };
-        Self { queue, command, event }
+        Self { queue, command, event, span: Span::new(queue, command_type) }
     }
 
     pub fn blocking(mut self, blocking: cl_bool) -> Self {
@@ -55,18 +58,32 @@ impl<'a> Enqueue<'a> {
         self
     }
 
+    /// Says more of the command on the timeline, if one is being written.
+    pub fn describe(mut self, describe: impl FnOnce(&mut Span)) -> Self {
+        if let Some(span) = &mut self.span {
+            describe(span);
+        }
+        self
+    }
+
     /// See [`Command::is_tiny`].
-    pub fn run(mut self, is_tiny: bool, work: impl FnMut() -> Result<()> + Send + 'static) -> Result<()> {
+    pub fn run(mut self, is_tiny: bool, mut work: impl FnMut() -> Result<()> + Send + 'static) -> Result<()> {
         self.command.is_tiny = is_tiny;
+        let work = move || match &mut self.span {
+            Some(span) => span.run(&mut work),
+            None => work(),
+        };
         if let (Some(event), Some(out)) = (self.queue.submit(self.command, work)?, self.event) {
-            out.set(handle::retain(event));
+            let handle = handle::retain(event);
+            out.set(handle);
+            trace::note(Output::Handle(handle));
         }
         Ok(())
     }
 
     pub fn transfer(self, transfer: Transfer) -> Result<()> {
         let engine = self.queue.context.device.engine.clone();
-        self.run(transfer.is_tiny(), move || {
+        self.describe(|span| span.details["bytes"] = transfer.bytes().into()).run(transfer.is_tiny(), move || {
             transfer.run(&engine);
             Ok(())
         })

@@ -3,6 +3,7 @@
 use super::parameters::Out;
 use crate::error::{Error, Result, ensure};
 use crate::handle::{self, Handle, Object};
+use crate::tools::trace::{self, Output};
 use bytemuck::Pod;
 use opencl_sys::*;
 use smallvec::SmallVec;
@@ -39,10 +40,15 @@ impl Info {
         Ok(self.value)
     }
 
-    pub fn answer(self, Answer(bytes): Answer) -> Result<()> {
+    pub fn answer(self, Answer { bytes, is_text }: Answer) -> Result<()> {
         let value = self.reserve(bytes.len())?;
         // SAFETY: the application has said that it has room.
         unsafe { Out::new(value.cast::<u8>()) }.set_all(&bytes);
+        trace::note(match (value.is_null(), is_text) {
+            (true, _) => Output::Size(bytes.len()),
+            (false, true) => Output::Text(&bytes[..bytes.len() - 1]),
+            (false, false) => Output::Bytes(&bytes),
+        });
         Ok(())
     }
 }
@@ -53,11 +59,14 @@ pub fn unknown_query(name: cl_uint) -> Result<()> {
 
 /// The bytes of a value, as C lays it out.
 #[derive(Default)]
-pub struct Answer(SmallVec<[u8; 32]>);
+pub struct Answer {
+    bytes: SmallVec<[u8; 32]>,
+    is_text: bool,
+}
 
 impl Answer {
     pub fn array<T: Pod>(values: &[T]) -> Self {
-        Self(SmallVec::from_slice(bytemuck::cast_slice(values)))
+        Self { bytes: SmallVec::from_slice(bytemuck::cast_slice(values)), is_text: false }
     }
 
     /// An array of `cl_name_version`.
@@ -66,12 +75,12 @@ impl Answer {
             let name = name.bytes().take(CL_NAME_VERSION_MAX_NAME_SIZE - 1).chain(std::iter::repeat(0));
             version.to_ne_bytes().into_iter().chain(name).take(size_of::<cl_name_version>())
         };
-        Self(items.into_iter().flat_map(entry).collect())
+        Self { bytes: items.into_iter().flat_map(entry).collect(), is_text: false }
     }
 
     /// A C string.
     pub fn text(bytes: &[u8]) -> Self {
-        Self(SmallVec::from_vec([bytes, &[0]].concat()))
+        Self { bytes: SmallVec::from_vec([bytes, &[0]].concat()), is_text: true }
     }
 }
 

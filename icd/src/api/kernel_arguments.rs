@@ -4,6 +4,7 @@ use super::buffer::get_buffer;
 use super::prelude::*;
 use crate::runtime::kernel::{Argument, Kernel};
 use crate::runtime::sampler::Sampler;
+use crate::tools::trace::{self, Output};
 use softwarp_abi::program::{ArgumentInfo, ArgumentKind, ImageAccess};
 
 const IMAGE_TYPES: [(&str, cl_mem_object_type); 8] = [
@@ -67,7 +68,11 @@ fn image_argument(context: &Context, parameter: &ArgumentInfo, value: cl_mem) ->
 
 fn convert(context: &Context, parameter: &ArgumentInfo, size: usize, value: In<c_void>) -> Result<Argument> {
     match parameter.kind {
-        ArgumentKind::Scalar { size: wanted } => Ok(Argument::Word(word(plain_bytes(&value, size, wanted)?))),
+        ArgumentKind::Scalar { size: wanted } => {
+            let word = word(plain_bytes(&value, size, wanted)?);
+            parameter.type_name.iter().for_each(|name| trace::note(Output::Scalar(name, word)));
+            Ok(Argument::Word(word))
+        }
         ArgumentKind::Composite { size: wanted } => Ok(Argument::composite(plain_bytes(&value, size, wanted)?)),
         ArgumentKind::Global | ArgumentKind::Constant => pointer_argument(context, handle_in(value, size)?),
         ArgumentKind::Image => image_argument(context, parameter, handle_in(value, size)?),

@@ -80,6 +80,10 @@ fn launch(command: Enqueue, kernel: &Kernel, range: &Range) -> Result<()> {
         return command.hold(());
     }
     let launch = Launch::new(kernel, range)?;
+    let command = command.describe(|span| {
+        span.name.clone_from(&kernel.info().name);
+        span.details = serde_json::json!({"offset": range.offset, "global": range.global, "local": range.local});
+    });
     command.run(launch.is_tiny(), move || launch.run())
 }
 

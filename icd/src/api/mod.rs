@@ -22,7 +22,7 @@ mod kernel;
 mod kernel_arguments;
 mod launch;
 mod memory;
-mod parameters;
+pub mod parameters;
 mod platform;
 mod program;
 mod queue;

@@ -17,7 +17,7 @@ pub struct Kernel {
     arguments: Mutex<Vec<Option<Argument>>>,
 }
 
-object!(Kernel, "kernel", CL_INVALID_KERNEL, |kernel| Some(&kernel.program.context));
+object!(Kernel, "kernel", CL_INVALID_KERNEL, |kernel| Some(&kernel.program.context), Some(kernel.info().name.as_str()));
 
 #[derive(Clone)]
 pub enum Argument {

@@ -66,3 +66,9 @@ pub fn clock_megahertz() -> u32 {
     });
     MEGAHERTZ.map_or(1000, |megahertz| megahertz as u32)
 }
+
+/// The kernel's id of the calling thread, as debuggers show it.
+pub fn thread_id() -> usize {
+    // SAFETY: `gettid` has no preconditions.
+    unsafe { libc::gettid() as usize }
+}

@@ -116,8 +116,12 @@ impl Transfer {
         Self { target, source: Source::Pattern(pattern.into()) }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.target.shape.extent.iter().fold(1, |bytes, &extent| extent.saturating_mul(bytes))
+    }
+
     pub fn is_tiny(&self) -> bool {
-        self.target.shape.extent.iter().fold(1, |bytes, &extent| extent.saturating_mul(bytes)) <= TINY_BYTES
+        self.bytes() <= TINY_BYTES
     }
 
     pub fn run(&self, engine: &Engine) {

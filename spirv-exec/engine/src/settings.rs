@@ -68,6 +68,10 @@ settings! {
     cache_size: u64 = "512MiB", "SIZE", size;
     /// What to log on standard error: off, error, warn, info, debug or trace.
     log: log::LevelFilter = "off", "LEVEL", level;
+    /// Adds a line for each API call to this file; `-` is standard error.
+    trace: Option<PathBuf> = "", "FILE", optional(path);
+    /// Adds the API calls and each queue's commands to this file, in the Chrome trace format.
+    timeline: Option<PathBuf> = "", "FILE", optional(path);
     /// Generates code for a lesser instruction set than the CPU's: sse42, avx2, avx512 or neon.
     isa: Option<Isa> = "", "ISA", optional(choice);
     /// Forces the number of work-items that run together, in kernels that do not use sub-groups.
