@@ -3,6 +3,9 @@
 // Adding this to a number below 2^(FRACTION_BITS - 1) rounds it to an integer, which the low bits of the sum hold.
 #define ROUNDER PICK(0x1.8p23f, 0x1.8p52)
 
+// Whether x is not in [low, high), which are positive. Their bits order as they do, so one comparison is enough.
+HELPER bool outside(real x, real low, real high) { return to_bits(x) - to_bits(low) >= to_bits(high) - to_bits(low); }
+
 // Horner's rule. The higher terms of a long polynomial form two chains, which halves their latency.
 HELPER real polynomial(real x, const real *terms, int count) {
     int next = count - 1;

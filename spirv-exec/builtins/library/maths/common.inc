@@ -6,7 +6,7 @@ BUILTIN real degrees(real radians) { return radians * (real)(180 / M_PI); }
 BUILTIN real radians(real degrees) { return degrees * (real)(M_PI / 180); }
 BUILTIN real mix(real x, real y, real a) { return multiply_add(y - x, a, x); }
 BUILTIN real step(real edge, real x) { return x < edge ? 0 : 1; }
-BUILTIN real sign(real x) { return x != x ? 0 : x == 0 ? x : copysign((real)1, x); }
+BUILTIN real sign(real x) { return choose(x != x, 0, copysign(choose(x == 0, 0, 1), x)); }
 
 // Defined as fmin(fmax(x, low), high), so a NaN gives the lower bound.
 BUILTIN real clamp(real x, real low, real high) { return fmin(fmax(x, low), high); }

@@ -12,8 +12,8 @@ BUILTIN real fmax(real x, real y) { return __builtin_elementwise_max(x, y); }
 BUILTIN real mad(real a, real b, real c) { return multiply_add(a, b, c); }
 BUILTIN real nan(word code) { return from_bits(to_bits(REAL_NAN) | (code & FRACTION_MASK)); }
 BUILTIN real fdim(real x, real y) { return x <= y ? 0 : x - y; }
-BUILTIN real maxmag(real x, real y) { return fabs(x) > fabs(y) ? x : fabs(y) > fabs(x) ? y : fmax(x, y); }
-BUILTIN real minmag(real x, real y) { return fabs(x) < fabs(y) ? x : fabs(y) < fabs(x) ? y : fmin(x, y); }
+BUILTIN real maxmag(real x, real y) { return choose(fabs(x) > fabs(y), x, choose(fabs(y) > fabs(x), y, fmax(x, y))); }
+BUILTIN real minmag(real x, real y) { return choose(fabs(x) < fabs(y), x, choose(fabs(y) < fabs(x), y, fmin(x, y))); }
 
 HELPER real just_below(real positive) { return from_bits(to_bits(positive) - 1); }
 
@@ -34,7 +34,7 @@ BUILTIN real fract(real x, real *whole) {
 BUILTIN real nextafter(real x, real y) {
     word next = (x < y) == (x > 0) ? to_bits(x) + 1 : to_bits(x) - 1;
     next = x == 0 ? (to_bits(y) & SIGN_BIT) | 1 : next;
-    return x != x || y != y ? x + y : x == y ? y : from_bits(next);
+    return choose(x != x || y != y, x + y, choose(x == y, y, from_bits(next)));
 }
 
 HELPER bool is_finite_nonzero(real x) { return fabs(x) > 0 && fabs(x) < REAL_INFINITY; }
@@ -50,13 +50,14 @@ BUILTIN real frexp(real x, int *exponent) {
 BUILTIN int ilogb(real x) {
     int exponent;
     frexp(x, &exponent);
-    return is_finite_nonzero(x) ? exponent - 1 : x == 0 ? FP_ILOGB0 : x != x ? FP_ILOGBNAN : INT_MAX;
+    int special = x == 0 ? FP_ILOGB0 : x != x ? FP_ILOGBNAN : INT_MAX;
+    return is_finite_nonzero(x) ? exponent - 1 : special;
 }
 
 BUILTIN real logb(real x) {
     int exponent;
     frexp(x, &exponent);
-    return is_finite_nonzero(x) ? (real)(exponent - 1) : x == 0 ? -REAL_INFINITY : fabs(x);
+    return choose(is_finite_nonzero(x), (real)(exponent - 1), choose(x == 0, -REAL_INFINITY, fabs(x)));
 }
 
 HELPER int clamp_exponent(int n, int limit) { return n < -limit ? -limit : n > limit ? limit : n; }

@@ -13,7 +13,7 @@ HELPER real hyperbolic(real x, real sign) {
     return 2 * (even + multiply_add(odd, sinh_rest, even * square * POLYNOMIAL(square, COSH_TERMS)));
 }
 
-BUILTIN real sinh(real x) { return fabs(x) < NEGLIGIBLE ? x : copysign(hyperbolic(x, -1), x); }
+BUILTIN real sinh(real x) { return choose(fabs(x) < NEGLIGIBLE, x, copysign(hyperbolic(x, -1), x)); }
 BUILTIN real cosh(real x) { return hyperbolic(x, 1); }
 
 BUILTIN real tanh(real x) {
@@ -43,10 +43,10 @@ BUILTIN real asinh(real x) {
 
 BUILTIN real acosh(real x) {
     real excess = x - 1;
-    return x < 1 ? REAL_NAN : inverse_hyperbolic(x, excess + sqrt(multiply_add(excess, excess, 2 * excess)));
+    return choose(x < 1, REAL_NAN, inverse_hyperbolic(x, excess + sqrt(multiply_add(excess, excess, 2 * excess))));
 }
 
 BUILTIN real atanh(real x) {
     real result = 0.5f * finite_log1p(2 * fabs(x) / (1 - fabs(x)));
-    return copysign(fabs(x) < 1 ? result : fabs(x) == 1 ? REAL_INFINITY : REAL_NAN, x);
+    return copysign(choose(fabs(x) < 1, result, choose(fabs(x) == 1, REAL_INFINITY, REAL_NAN)), x);
 }

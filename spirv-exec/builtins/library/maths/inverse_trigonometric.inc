@@ -33,7 +33,7 @@ HELPER real reduced_atan(real t) {
 
 HELPER real atan_in(real x, real half_turn) {
     bool steep = fabs(x) > 1;
-    real angle = from_radians(reduced_atan(steep ? 1 / fabs(x) : fabs(x)), half_turn);
+    real angle = from_radians(reduced_atan(choose(steep, 1 / fabs(x), fabs(x))), half_turn);
     return copysign(steep ? half_turn / 2 - angle : angle, x);
 }
 

@@ -18,13 +18,13 @@ HELPER real exponent_to_real(word field) {
 #endif
 }
 
-HELPER real special_log(real x) { return x == 0 ? -REAL_INFINITY : x < 0 ? REAL_NAN : x; }
+HELPER real special_log(real x) { return choose(x == 0, -REAL_INFINITY, choose(x < 0, REAL_NAN, x)); }
 
 // 1 + offset is within a factor of sqrt(2) of 1.
 HELPER log_argument split_for_log(real x) {
     real correction = -0.0f;
-    if (RARELY(!(x >= REAL_MIN && x < REAL_INFINITY))) {
-        correction = x > 0 && x < REAL_MIN ? -FRACTION_BITS : special_log(x);
+    if (RARELY(outside(x, REAL_MIN, REAL_INFINITY))) {
+        correction = choose(outside(x, from_bits(1), REAL_MIN), special_log(x), -FRACTION_BITS);
         x *= power_of_two(FRACTION_BITS);
     }
     word field = exponent_above(x, (real)M_SQRT1_2);
@@ -71,8 +71,9 @@ HELPER real finite_log1p(real x) {
 }
 
 BUILTIN real log1p(real x) {
-    if (RARELY(!(x > -1 && x < REAL_INFINITY))) return special_log(1 + x);
-    return x == 0 ? x : finite_log1p(x);
+    real result = choose(x == 0, x, finite_log1p(x));
+    if (RARELY(outside(1 + x, REAL_MIN, REAL_INFINITY))) result = special_log(1 + x);
+    return result;
 }
 
 // log2(x) with about 7 bits more than a real has. The head alone is meaningful if it is not finite.

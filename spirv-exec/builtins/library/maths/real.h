@@ -46,6 +46,9 @@ HELPER real power_of_two(int n) { return from_bits((word)(n + BIAS) << FRACTION_
 HELPER real at_least(real x, real low) { return x < low ? low : x; }
 HELPER real at_most(real x, real high) { return x > high ? high : x; }
 
+// Chained `?:` stay branches, each with a mask to keep. This is always a selection.
+HELPER real choose(bool condition, real yes, real no) { return condition ? yes : no; }
+
 HELPER real multiply_add(real a, real b, real c) {
 #pragma clang fp contract(on)
     return a * b + c;
