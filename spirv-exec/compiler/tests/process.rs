@@ -13,7 +13,7 @@ const KERNEL: &str = "typedef struct { int a; float b[3]; } S;
     float helper(S s, int i) { return s.b[i % 3] + table[i & 3]; }
     kernel void k(global float4 *out, local float *shared, S s) {
         int i = get_local_id(0);
-        for (int j = 0; j < s.a; j++) shared[i] += sqrt(helper(s, j));
+        for (int j = 0; j < s.a; j++) shared[i] += sqrt(helper(s, j)) + rsqrt(shared[i]) + rsqrt(s.b[0]);
         barrier(CLK_LOCAL_MEM_FENCE);
         out[get_global_id(0)].xy = shared[i ^ 1];
     }";

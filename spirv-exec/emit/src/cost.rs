@@ -146,7 +146,7 @@ impl<'a> Estimator<'a> {
         let issue = |&value: &Value| match *function.op(value) {
             Op::Phi(_) | Op::Part(..) | Op::Keep(_) | Op::Offset { .. } | Op::Cast(CastOp::ZeroExtend, _) => 0.0,
             Op::Atomic { .. } | Op::CompareExchange { .. } | Op::Host(..) | Op::Call(..) => 20.0 + self.called,
-            Op::Binary(BinaryOp::FDiv, ..) | Op::Unary(UnaryOp::Sqrt, _) => 4.0,
+            Op::Binary(BinaryOp::FDiv, ..) | Op::Unary(UnaryOp::Sqrt | UnaryOp::Rsqrt, _) => 4.0,
             Op::Load { count, access, .. } => count as f32 * if access.space == Space::Local { 0.4 } else { 3.0 },
             Op::Store { ref values, .. } => 3.0 * values.len() as f32,
             Op::Barrier(_) => TILE_OVERHEAD,
@@ -198,7 +198,7 @@ impl<'a> Estimator<'a> {
             _ if lanes != Lanes::Varying => SCALAR,
             Op::Offset { .. } => 0.0,
             _ if self.facts.floating[value] && function.ty(value) == Type::I64 => 0.0,
-            Op::Binary(BinaryOp::FDiv, ..) | Op::Unary(UnaryOp::Sqrt, _) => 4.0 * registers,
+            Op::Binary(BinaryOp::FDiv, ..) | Op::Unary(UnaryOp::Sqrt | UnaryOp::Rsqrt, _) => 4.0 * registers,
             _ => VECTOR * registers,
         };
         cycles * self.copies(value, layout)
@@ -225,7 +225,7 @@ impl<'a> Estimator<'a> {
 fn latency(op: &Op, ty: Type) -> f32 {
     match op {
         Op::Phi(_) | Op::Part(..) | Op::Keep(_) => 0.0,
-        Op::Binary(BinaryOp::FDiv, ..) | Op::Unary(UnaryOp::Sqrt, _) | Op::Load { .. } => 12.0,
+        Op::Binary(BinaryOp::FDiv, ..) | Op::Unary(UnaryOp::Sqrt | UnaryOp::Rsqrt, _) | Op::Load { .. } => 12.0,
         Op::Binary(BinaryOp::Mul, ..) | Op::Compare(..) => 3.0,
         Op::Select(..) => 1.0,
         _ if ty.is_float() => 4.0,

@@ -14,6 +14,8 @@ pub struct Target {
     pub scatters: bool,
     /// The intrinsic that permutes the 32-bit elements of a register.
     pub permute: Option<&'static str>,
+    /// The intrinsic that estimates a register's reciprocal square roots to 14 bits, those of denormals included.
+    pub rsqrt_estimate: Option<&'static str>,
     /// The intrinsic that orders stores which bypassed the caches; without one, none do.
     pub stream_fence: Option<&'static str>,
 }
@@ -28,6 +30,7 @@ impl Target {
             gathers: false,
             scatters: false,
             permute: None,
+            rsqrt_estimate: None,
             stream_fence: None,
         };
         let avx2 = Self {
@@ -49,6 +52,7 @@ impl Target {
                 masked_bytes: 1,
                 scatters: true,
                 permute: Some("x86.avx512.permvar.si.512"),
+                rsqrt_estimate: Some("x86.avx512.rsqrt14.ps.512"),
                 ..avx2
             },
         }

@@ -48,6 +48,7 @@ pub fn unary(op: UnaryOp, ty: Type, a: u64) -> u64 {
         UnaryOp::FNeg => a ^ sign_bit(ty),
         UnaryOp::FAbs => a & !sign_bit(ty),
         UnaryOp::Sqrt => on_real(f64::sqrt),
+        UnaryOp::Rsqrt => rounded(ty, real(ty, on_real(f64::sqrt)).recip()),
         UnaryOp::Floor => on_real(f64::floor),
         UnaryOp::Ceil => on_real(f64::ceil),
         UnaryOp::RoundToZero => on_real(f64::trunc),

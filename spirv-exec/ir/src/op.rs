@@ -29,10 +29,10 @@ named! {
         WorkDim, LocalLinearId, SubGroupId, SubGroupLocalId,
     }
 
-    /// The counts of zeros give the type's width for 0.
+    /// The counts of zeros give the type's width for 0. `Rsqrt` takes an `F32`, and is within 2 ulp.
     pub enum UnaryOp {
         Abs, PopCount, LeadingZeros, TrailingZeros, ByteSwap, BitReverse,
-        FNeg, FAbs, Sqrt, Floor, Ceil, RoundToZero, RoundToEven,
+        FNeg, FAbs, Sqrt, Floor, Ceil, RoundToZero, RoundToEven, Rsqrt,
     }
 
     /// Dividing by 0, or the least integer by -1, divides by 1 instead. A shift by the width or more gives an

@@ -59,7 +59,7 @@ FOR_GEOMETRIC_VECTORS(LENGTHS)
 #define FAST_LENGTHS(V)                                                  \
     BUILTIN float fast_length(V p) { return sqrt(dot(p, p)); }           \
     BUILTIN float fast_distance(V a, V b) { return fast_length(a - b); } \
-    BUILTIN V fast_normalize(V p) { return p * (dot(p, p) < FLT_MIN ? 1 : native_rsqrt(dot(p, p))); }
+    BUILTIN V fast_normalize(V p) { return p * choose(dot(p, p) < FLT_MIN, 1, rsqrt(dot(p, p))); }
 FAST_LENGTHS(float)
 FOR_GEOMETRIC_VECTORS(FAST_LENGTHS)
 #endif

@@ -29,12 +29,10 @@ BUILTIN float native_sin(float x) { return fast_sinpi(x * M_1_PI_F); }
 BUILTIN float native_cos(float x) { return fast_sinpi(multiply_add(x, M_1_PI_F, 0.5f)); }
 BUILTIN float native_tan(float x) { return native_sin(x) / native_cos(x); }
 
-// These flags let the code generator use the processor's estimates.
-#define APPROXIMATE _Pragma("clang fp reciprocal(on) reassociate(on)")
-BUILTIN float native_divide(float x, float y) { APPROXIMATE return x / y; }
-BUILTIN float native_recip(float x) { APPROXIMATE return 1 / x; }
-BUILTIN float native_rsqrt(float x) { APPROXIMATE return 1 / __builtin_elementwise_sqrt(x); }
-
+// An estimate refined to a useful precision is no faster than the divider.
+BUILTIN float native_divide(float x, float y) { return x / y; }
+BUILTIN float native_recip(float x) { return 1 / x; }
+BUILTIN float native_rsqrt(float x) { return rsqrt(x); }
 BUILTIN float native_sqrt(float x) { return sqrt(x); }
 
 // `half_*` must keep the special cases, and a relative bound on the error.

@@ -63,12 +63,12 @@ BUILTIN real rootn(real x, int n) {
     return n == 0 || (x < 0 && !(n & 1)) ? REAL_NAN : result;
 }
 
-BUILTIN real rsqrt(real x) {
-#ifdef RELAXED
-    if (RELAXED) return native_rsqrt(x);
+#if REAL_BITS == 32
+PURE float __softwarp_rsqrt_f32(float);
+BUILTIN float rsqrt(float x) { return __softwarp_rsqrt_f32(x); }
+#else
+BUILTIN double rsqrt(double x) { return 1 / sqrt(x); }
 #endif
-    return 1 / sqrt(x);
-}
 
 // Improves r, an estimate of 1 / cbrt(x), by the series of (1 - error)^(-1/3).
 HELPER real refine_inverse_cbrt(real x, real r) {
@@ -78,7 +78,7 @@ HELPER real refine_inverse_cbrt(real x, real r) {
 
 BUILTIN real cbrt(real x) {
     real magnitude = fabs(x), factor = 1;
-    if (RARELY(!(magnitude > PICK(0x1p-90f, 0x1p-900) && magnitude < PICK(0x1p90f, 0x1p900)))) {
+    if (RARELY(outside(magnitude, PICK(0x1p-90f, 0x1p-900), PICK(0x1p90f, 0x1p900)))) {
         factor = is_finite_nonzero(x) ? (magnitude < 1 ? 0x1p-40f : 0x1p40f) : magnitude;
         magnitude = is_finite_nonzero(x) ? magnitude * (magnitude < 1 ? 0x1p120f : 0x1p-120f) : 1;
     }
@@ -95,9 +95,7 @@ BUILTIN real cbrt(real x) {
 }
 
 // Whether a sum of squares has overflowed or lost bits to underflow, or is a NaN.
-HELPER bool needs_rescaling(real squares) {
-    return !(squares > PICK(0x1p-100f, 0x1p-900) && squares < REAL_INFINITY);
-}
+HELPER bool needs_rescaling(real squares) { return outside(squares, PICK(0x1p-100f, 0x1p-900), REAL_INFINITY); }
 
 // The factor for up to four terms that cures that. A smaller one would lose bits of the least in `normalize`.
 HELPER real rescaling(real squares) { return squares < 1 ? PICK(0x1p100f, 0x1p650) : PICK(0x1p-65f, 0x1p-513); }

@@ -67,6 +67,7 @@ impl<'a> Widener<'a> {
             UnaryOp::FNeg => return ins!(self.asm, a.ty, "fneg {a}"),
             UnaryOp::ByteSwap if a.ty.element == Type::I8 => return a,
             UnaryOp::Sqrt => return ins!(self.asm, a.ty, "call {} {} @llvm.sqrt({a})", float_flags(flags), a.ty),
+            UnaryOp::Rsqrt => return self.rsqrt(a),
             UnaryOp::Abs => ("abs", &[a, defined_at_the_edge]),
             UnaryOp::LeadingZeros => ("ctlz", &[a, defined_at_the_edge]),
             UnaryOp::TrailingZeros => ("cttz", &[a, defined_at_the_edge]),

@@ -16,6 +16,7 @@ mod linear;
 mod load;
 mod mask;
 mod region;
+mod rsqrt;
 mod store;
 mod sub_group;
 mod values;

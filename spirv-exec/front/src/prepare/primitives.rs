@@ -48,7 +48,7 @@ impl Primitive {
             _ if QUERIES.contains(&name) => Self::Query,
             "barrier" | "sub_group_barrier" => Self::Barrier,
             _ if starts_with(&["ballot", "shuffle_", "reduce_", "inclusive_scan_"]) => Self::SubGroup,
-            _ if starts_with(&["space_of", "image_format", "u_mul_high", "s_mul_high"]) => Self::Arithmetic,
+            _ if starts_with(&["space_of", "image_format", "u_mul_high", "s_mul_high", "rsqrt"]) => Self::Arithmetic,
             _ => Self::Service,
         })
     }

@@ -154,6 +154,7 @@ fn arithmetic_fits(op: &Op, operands: &[Type], ty: Type) -> bool {
     let same = operands.iter().all(|&operand| operand == ty);
     match (op, operands) {
         (Op::Unary(ByteSwap, _), _) => same && ty.is_integer() && ty != I8,
+        (Op::Unary(Rsqrt, _), _) => same && ty == F32,
         (Op::Unary(Abs | PopCount | LeadingZeros | TrailingZeros | BitReverse, _), _)
         | (Op::Ternary(TernaryOp::FunnelLeft | TernaryOp::FunnelRight, ..), _) => same && ty.is_integer(),
         (Op::Unary(..) | Op::Ternary(..), _) => same && ty.is_float(),
