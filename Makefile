@@ -8,7 +8,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u))$(filter --user,$(INSTALL_OPTIONS)),,s
 
 export PYTHON ?= $(TOOLS)/venv/bin/python
 
-.PHONY: build demo test lint install uninstall package
+.PHONY: build bench demo test lint install uninstall package
 
 build:
 	setup/install.sh build
@@ -26,6 +26,11 @@ test:
 	cargo test --release --workspace --locked --no-fail-fast
 	$(BUILD)/softwarp run -- $(BUILD)/softwarp-conformance --piglit --jobs $(shell nproc) --timeout 300 \
 		--baseline conformance/baseline.toml --results target/piglit
+
+# BENCH_OPTIONS go to bench/run.py, such as `--only yardstick/ --rounds 1`.
+bench: build
+	setup/install.sh demo python bench
+	$(MAKE) --no-print-directory -C bench LIBRARY=$(abspath $(BUILD))/libsoftwarp.so OPTIONS='$(BENCH_OPTIONS)'
 
 lint:
 	setup/install.sh build python

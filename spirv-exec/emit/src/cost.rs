@@ -17,6 +17,8 @@ const SCALAR: f32 = 0.25;
 const TILE_OVERHEAD: f32 = 3.0;
 /// The expected cost of a branch that depends on the work-item, in scalar code.
 const MISPREDICTION: f32 = 5.0;
+/// This many instructions have to make a kernel twice as fast, since each takes about 50 microseconds to build.
+const TOLERABLE_CODE: f32 = 4000.0;
 /// The data cache that a tile's private arrays should fit.
 const PRIVATE_BUDGET: f32 = 16384.0;
 
@@ -127,7 +129,7 @@ impl<'a> Estimator<'a> {
             let held_masks = if self.target.has_mask_registers() { 0.0 } else { level.divergent_branches.min(1.0) };
             let needed = level.crowd.iter().map(in_registers).sum::<f32>() + held_masks * mask_registers + 2.0;
             let spilled = (1.0 - self.target.registers as f32 / needed).max(0.0);
-            let busy = issue * (1.0 + spilled) + SCALAR;
+            let busy = issue * (1.0 + 2.0 * spilled) + SCALAR;
             // Wider tiles wait longer for their slowest work-item.
             let waste = if level.is_divergent { 1.0 + 0.1 * (layout.width() as f32).log2() } else { 1.0 };
             level.weight * waste * busy.hypot(level.latency)
@@ -136,7 +138,9 @@ impl<'a> Estimator<'a> {
         let cycles = self.levels.iter().map(level_cycles).sum::<f32>() + TILE_OVERHEAD;
         let cache_misses = (self.private_bytes_per_item * width / PRIVATE_BUDGET).clamp(1.0, 4.0).sqrt();
         // Wider code takes longer to build, so it has to earn its place.
-        let size = 1.0 + 0.02 * width / self.target.native_lanes() as f32 + 0.01 * layout.rows as f32;
+        let code: f32 =
+            self.levels.iter().flat_map(|level| &level.values).map(|&value| self.code_size(value, layout)).sum();
+        let size = 1.0 + 0.01 * width / self.target.native_lanes() as f32 + code / TOLERABLE_CODE;
         cycles * cache_misses * size / width
     }
 
@@ -158,6 +162,18 @@ impl<'a> Estimator<'a> {
             level.weight * busy.max(level.latency * 0.5)
         };
         self.levels.iter().map(level_cycles).sum::<f32>() + TILE_OVERHEAD
+    }
+
+    /// In machine instructions, slow paths included.
+    fn code_size(&self, value: Value, layout: &Layout) -> f32 {
+        let (function, shapes) = (self.facts.function, &self.facts.shapes.values);
+        let each = match function.op(value).access().map(|(address, _)| shapes[address].lanes) {
+            Some(Lanes::Linear(linear)) if linear.certain => 2.0 * self.registers(Type::I32, layout),
+            Some(Lanes::Linear(_) | Lanes::Varying) => 12.0 * self.registers(Type::I32, layout),
+            None if shapes[value].lanes == Lanes::Varying => self.registers(function.ty(value), layout),
+            _ => 1.0,
+        };
+        each * self.copies(value, layout)
     }
 
     fn copies(&self, value: Value, layout: &Layout) -> f32 {

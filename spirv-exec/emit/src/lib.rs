@@ -58,8 +58,9 @@ pub fn emit(mut kernel: Kernel, variant: &Variant, sees_local_size: bool) -> Emi
         Unit { kernel: &kernel, target: &target, placement: &placement, options: &variant.options, small_ids, by_lane };
 
     let facts = subject.facts(Kernel::ENTRY, &layout, &placement);
+    let tallies = widen::can_tally(&kernel, facts.order, &facts.used);
     let (mut assembly, mut remarks, tile_bytes) =
-        Widener::new(&unit, &facts, layout, &spread[Kernel::ENTRY]).write_entry();
+        Widener::new(&unit, &facts, layout, &spread[Kernel::ENTRY]).write_entry(tallies);
     for id in kernel.functions.ids().skip(1) {
         let row = Layout { rows: 1, lanes: if by_lane.contains(&id) { 1 } else { layout.lanes }, ..layout };
         let facts = subject.facts(id, &row, &placement);
@@ -88,7 +89,7 @@ pub fn emit(mut kernel: Kernel, variant: &Variant, sees_local_size: bool) -> Emi
         private_per_tile,
         crosswise: facts.function.placed().any(|value| facts.runs_across_rows(value)),
         has_loops: orders.values().any(|order| !order.loops.is_empty()),
-        may_wait: operations().any(|op| op.access().is_some_and(|(_, access)| access.is_shared())),
+        may_wait: !tallies && operations().any(|op| op.access().is_some_and(|(_, access)| access.is_shared())),
         instructions: operations().count() as u32,
         remarks: remarks.into_iter().collect(),
     };

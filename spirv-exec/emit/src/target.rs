@@ -11,7 +11,6 @@ pub struct Target {
     /// The narrowest element that masked loads and stores take; `u32::MAX` without them.
     pub masked_bytes: u32,
     pub gathers: bool,
-    pub scatters: bool,
     /// The intrinsic that permutes the 32-bit elements of a register.
     pub permute: Option<&'static str>,
     /// The intrinsic that estimates a register's reciprocal square roots to 14 bits, those of denormals included.
@@ -28,7 +27,6 @@ impl Target {
             mask: Type::I32,
             masked_bytes: u32::MAX,
             gathers: false,
-            scatters: false,
             permute: None,
             rsqrt_estimate: None,
             stream_fence: None,
@@ -50,7 +48,6 @@ impl Target {
                 registers: 32,
                 mask: Type::Bool,
                 masked_bytes: 1,
-                scatters: true,
                 permute: Some("x86.avx512.permvar.si.512"),
                 rsqrt_estimate: Some("x86.avx512.rsqrt14.ps.512"),
                 ..avx2

@@ -102,6 +102,8 @@ pub struct Widener<'a> {
     pub location: Option<LocationId>,
     /// Whether the code being written rarely runs, so that it should be small.
     pub cold: bool,
+    /// The table in which atomic additions are collected, if they are.
+    pub tally: Option<Val>,
     /// Whether some store may bypass the caches.
     pub streams: bool,
     pub remarks: BTreeSet<Remark>,
@@ -134,6 +136,7 @@ impl<'a> Widener<'a> {
             scratch_bytes: 0,
             location: None,
             cold: false,
+            tally: None,
             streams: false,
             remarks: BTreeSet::new(),
         }

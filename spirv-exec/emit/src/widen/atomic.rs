@@ -98,6 +98,11 @@ impl Widener<'_> {
             self.asm.store(new, pointer, reference.align());
             return old;
         }
+        if let Some(table) = self.tally {
+            let amount = if op == Some(BinaryOp::Sub) { self.asm.scale(operand, -1) } else { operand };
+            self.add_to_tally(table, pointer, amount);
+            return ty.constant(0);
+        }
         let name = match op {
             None => "xchg".into(),
             Some(BinaryOp::SMin) => "min".into(),

@@ -10,9 +10,12 @@ use std::mem::offset_of;
 
 impl Widener<'_> {
     /// Also gives the private bytes of one tile.
-    pub fn write_entry(mut self) -> (String, BTreeSet<Remark>, u64) {
+    pub fn write_entry(mut self, tallies: bool) -> (String, BTreeSet<Remark>, u64) {
         let [first, count] = [(); 2].map(|()| self.asm.register(Ty::I64));
         self.read_arguments();
+        if tallies {
+            self.open_tally();
+        }
         let counts = [0, 1].map(|dimension| self.launch_field(offset_of!(Launch, num_groups), dimension));
         let ids = [(); 3].map(|()| self.asm.cell(Ty::I64));
         let mut rest = first;
@@ -42,6 +45,7 @@ impl Widener<'_> {
                 }
             });
         });
+        self.close_tally();
         if let Some(fence) = self.unit.target.stream_fence.filter(|_| self.streams) {
             put!(self.asm, "call void @llvm.{fence}()");
         }
@@ -85,7 +89,7 @@ impl Widener<'_> {
     }
 
     /// Runs `body` for 0, `step`, 2 * `step`... below `end`, which is not 0.
-    fn repeat(&mut self, end: Val, step: u32, body: &mut dyn FnMut(&mut Self, Val)) {
+    pub fn repeat(&mut self, end: Val, step: u32, body: &mut dyn FnMut(&mut Self, Val)) {
         if end.as_constant().is_some_and(|end| end <= step.into()) {
             return body(self, Ty::I64.constant(0));
         }

@@ -19,6 +19,8 @@ mod region;
 mod rsqrt;
 mod store;
 mod sub_group;
+mod tally;
 mod values;
 
 pub use address::is_dense;
+pub use tally::can_tally;

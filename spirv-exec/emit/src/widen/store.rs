@@ -1,4 +1,5 @@
-//! Stores: one scalar, one wide vector, a scatter, or lane by lane. Where lanes collide, the last one wins.
+//! Stores: one scalar, one wide vector, or lane by lane, which is no slower than a scatter instruction.
+//! Where lanes collide, the last one wins.
 
 use super::address::Reference;
 use super::atomic::ordering;
@@ -122,11 +123,11 @@ impl Widener<'_> {
             this.truths(spread)
         };
         let target = self.unit.target;
-        if reference.is_own() && !mask.is_ones() && !target.has_mask_registers() {
+        if reference.is_own() && !mask.is_ones() {
             let pointer = self.safe_pointer(reference, bytes);
             let (old, truths) = (self.asm.load(wide.ty, pointer, align), wide_truths(self));
             let merged = ins!(self.asm, wide.ty, "select {truths}, {wide}, {old}");
-            // Volatile, or LLVM makes a masked store of this, which some processors run ten times slower.
+            // Volatile, or LLVM makes a masked store of this, which is slower and cannot be forwarded to a load.
             put!(self.asm, "store volatile {merged}, {pointer}, align {align}");
             return;
         }
@@ -187,18 +188,8 @@ impl Widener<'_> {
     }
 
     fn store_scattered(&mut self, reference: &Reference, values: &[Value]) {
-        let (mask, align, count) = (reference.active.mask, reference.align(), reference.count);
+        let (mask, count) = (reference.active.mask, reference.count);
         self.remark(if reference.is_watched() { RemarkKind::Scalar } else { RemarkKind::Scatter });
-        let can_scatter = self.unit.target.scatters && reference.element.bytes() >= 4 && mask.ty.lanes >= 4;
-        if can_scatter && count == 1 && !reference.is_watched() && (self.cold || !mask.is_ones()) {
-            let (vector, scattered) = (self.vector(values[0], reference.row), self.scattered(reference));
-            let (pointers, truths) = (self.pointers(scattered), self.truths(mask));
-            return put!(
-                self.asm,
-                "call void @llvm.masked.scatter({vector}, {} align {align} {pointers:#}, {truths})",
-                pointers.ty
-            );
-        }
         if count > 1 && !reference.is_watched() && !self.cold {
             let (all, vectors) = (self.all(mask), self.vectors(values, reference.row));
             let whole = |this: &mut Self| this.store_each_lane(reference, &vectors);

@@ -7,6 +7,7 @@ mod peer;
 use crate::Case;
 use crate::case::BUFFERS;
 use anyhow::{Context, Result, bail};
+use softwarp_abi::variant::{Isa, Plan};
 use softwarp_engine::{Engine, Settings};
 use std::sync::Arc;
 
@@ -22,6 +23,11 @@ impl Judge {
     pub fn new(peer: Option<&str>) -> Result<Self> {
         let engine = Engine::new(Settings { cache: false, ..Settings::from_env()? })?;
         Ok(Self { engine, peer: peer.map(peer::Peer::find).transpose()? })
+    }
+
+    /// Compiles for any instruction set, whether or not this CPU has it.
+    pub fn plan(&self, case: &Case, isa: Isa) -> Result<Plan> {
+        native::Compiled::new(&self.engine, case)?.plan(isa)
     }
 
     pub fn check(&self, case: &Case) -> Result<()> {

@@ -6,7 +6,7 @@ use crate::{Case, Setup};
 use anyhow::{Context, Result};
 use softwarp_abi::program::ModuleKind;
 use softwarp_abi::protocol::{Input, Stage};
-use softwarp_abi::variant::{Code, CodeOptions, RangeFacts, Variant};
+use softwarp_abi::variant::{Code, CodeOptions, Isa, Plan, RangeFacts, Variant};
 use softwarp_engine::{Engine, Program, Range};
 use std::sync::Arc;
 
@@ -37,6 +37,12 @@ impl Compiled {
         };
         let code = kernel.generate(&variant).context("generate")?;
         Ok(Self { engine: engine.clone(), program, ir: postcard::from_bytes(&code.ir)?, variant, code })
+    }
+
+    /// How the kernel would be laid out for another instruction set.
+    pub fn plan(mut self, isa: Isa) -> Result<Plan> {
+        self.variant.options.isa = isa;
+        Ok(self.program.kernels()[0].generate(&self.variant)?.plan)
     }
 
     pub fn run(self, setup: &Setup) -> Result<Buffers> {

@@ -137,7 +137,11 @@ impl Generator {
                 (buffer, Element::Scalar(_), index) => format!("{buffer}[{index}]"),
                 (buffer, Element::Record, index) => format!("{buffer}[{index}].{}", self.field(level)),
                 (buffer, Element::Vector, index) => {
-                    format!("{buffer}[({index}) * {} + {}]", { self.vector.length }, self.index(level, self.vector.length))
+                    format!(
+                        "{buffer}[({index}) * {} + {}]",
+                        { self.vector.length },
+                        self.index(level, self.vector.length)
+                    )
                 }
             },
             _ => "v0".into(),

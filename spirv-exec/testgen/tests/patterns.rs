@@ -1,0 +1,131 @@
+//! One kernel for each access pattern that the vectorizer treats specially. Each must agree with the interpreter, and
+//! must get the code that the pattern is for.
+
+use softwarp_abi::variant::RemarkKind::{self, Gather, Scalar, Scatter};
+use softwarp_abi::variant::{Groups, Isa};
+use softwarp_testgen::{Case, Judge, Setup};
+
+/// The name, the body, and the slow kinds of access that may remain.
+const PATTERNS: &[(&str, &str, &[RemarkKind])] = &[
+    ("guarded", "if (i < p0) out0[i] = in[i] + 1;", &[]),
+    ("guarded wide id", "size_t w = get_global_id(0); if (w > p1 && w != p2) out0[i] = w <= p0;", &[]),
+    ("unsigned wrap", "uint u = i - p2; if (u < 1000) out0[i] = in[u];", &[]),
+    ("clamped", "out0[i] = in[clamp(x - p2, 0, p1)] + in[min(x + 1, p1) + 500];", &[]),
+    ("flat id", "out0[i] = in[(uint)i / p0 * 977] + in[(uint)i % p0];", &[]),
+    ("reversed", "if (i % 5) out0[600 - i] = in[700 - i];", &[]),
+    ("fields", "out0[2 * i] = in[3 * i] - in[3 * i + 2]; out0[2 * i + 1] = p0;", &[]),
+    ("vectors", "((global uint4*)out0)[i] = ((global const uint4*)in)[i].wxyz;", &[]),
+    ("bytes", "if (i < p0) ((global uchar4*)out0)[i] = ((global const uchar4*)in)[i].yzwx + (uchar)1;", &[]),
+    (
+        "gathered vectors",
+        "if (in[i] & 1) { uint4 v = ((global const uint4*)in)[in[i] % 999]; out0[i] = v.x - v.w; }",
+        &[Gather],
+    ),
+    ("row walk", "uint s = 0; for (int k = 0; k < p1; k++) s = s * 3 + in[i * p1 + k]; out0[i] = s;", &[Gather]),
+    (
+        "byte walk",
+        "uint s = 0; for (int k = 1; k != p2; k++) s = s * 3 + ((global const uchar*)in)[i * p1 + k]; out0[i] = s;",
+        &[Gather],
+    ),
+    (
+        "uneven lists",
+        "uint s = 0; int k = in[i] % 999, end = k + in[i + 1] % 9;
+         for (; k < end; k++) { s += in[in[k] % 999]; if (s & 1) out1[i] = s; } out0[i] = s + k;",
+        &[Scalar],
+    ),
+    (
+        "butterfly",
+        "local uint t[128]; t[l] = in[i];
+         for (int d = 1; d < 16; d *= 2) {
+           barrier(CLK_LOCAL_MEM_FENCE);
+           if ((l ^ d) > l && (l ^ d) < size && t[l] > t[l ^ d]) { uint v = t[l]; t[l] = t[l ^ d]; t[l ^ d] = v; }
+         }
+         barrier(CLK_LOCAL_MEM_FENCE); out0[i] = t[l];",
+        &[],
+    ),
+    (
+        "tree",
+        "local uint t[256]; t[l] = in[i];
+         for (int d = 64; d; d /= 2) { barrier(CLK_LOCAL_MEM_FENCE); if (l < d && l + d < size) t[l] += t[l + d]; }
+         if (l == 0) out0[i] = t[0];",
+        &[],
+    ),
+    ("transposed", "out0[x * 32 + y] = in[x * p1 + y];", &[Gather, Scatter]),
+    (
+        "histogram",
+        "if (i != p2) { uint v = in[i]; atomic_add(out0 + v % 3000, v); atomic_dec(out1 + v % 7); }",
+        &[Scalar],
+    ),
+    ("private table", "uint t[40]; for (int k = 0; k < p1; k++) t[k] = in[i + k]; out0[i] = t[p2] + t[p1 - 1];", &[]),
+];
+
+/// Global and local sizes: whole tiles in one and two dimensions, and odd ones.
+const RANGES: [([u64; 3], [u64; 3]); 3] =
+    [([256, 1, 1], [128, 1, 1]), ([32, 16, 1], [16, 8, 1]), ([111, 3, 1], [37, 1, 1])];
+
+fn case(body: &str, (global, local): ([u64; 3], [u64; 3]), width: Option<u32>, isa: Option<Isa>) -> Case {
+    let ids = if global[1] == 1 {
+        "i = x, l = get_local_id(0)"
+    } else {
+        "i = y * (int)get_global_size(0) + x, l = get_local_linear_id()"
+    };
+    let text = format!(
+        "kernel void k(global const uint* restrict in, global uint* out0, global uint* out1, global uint* results,
+                       global uint* sums, local uint* lent, uint p0, int p1, int p2) {{
+           int x = get_global_id(0), y = get_global_id(1), {ids}, size = get_local_size(0) * get_local_size(1);
+           {body}
+         }}"
+    );
+    let (scalars, options) = ([201, 39, 7], "-cl-std=CL3.0".into());
+    let setup = Setup {
+        work_dim: 2,
+        offset: [0; 3],
+        global,
+        local,
+        scalars,
+        options,
+        width,
+        isa,
+        any_range: false,
+        interruptible: false,
+    };
+    Case { setup, text }
+}
+
+#[test]
+fn patterns_agree_with_the_interpreter() {
+    let judge = Judge::new(None).unwrap();
+    for (name, body, _) in PATTERNS {
+        for range in RANGES {
+            for (width, isa) in [(None, None), (Some(64), None), (Some(4), Some(Isa::Sse42))] {
+                let result = judge.check(&case(body, range, width, isa));
+                assert!(result.is_ok(), "{name} on {range:?} at width {width:?}: {result:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn patterns_are_vectorized_for_every_instruction_set() {
+    let judge = Judge::new(None).unwrap();
+    for (name, body, allowed) in PATTERNS {
+        for isa in [Isa::Avx2, Isa::Avx512, Isa::Neon] {
+            let plan = judge.plan(&case(body, RANGES[0], None, None), isa).unwrap();
+            assert!(plan.width() >= 4, "{name} for {isa}: {plan:?}");
+            let is_expected = plan.remarks.iter().all(|remark| allowed.contains(&remark.kind));
+            assert!(is_expected || isa == Isa::Neon, "{name} for {isa}: {:?}", plan.remarks);
+        }
+    }
+}
+
+#[test]
+fn groups_of_one_share_a_vector() {
+    let judge = Judge::new(None).unwrap();
+    for local in [[1, 1, 1], [3, 1, 1]] {
+        let case = case("out0[i] = in[get_group_id(0)] * get_num_groups(0) + l;", ([99, 2, 1], local), None, None);
+        judge.check(&case).unwrap();
+        let plan = judge.plan(&case, Isa::Avx2).unwrap();
+        assert!(plan.width() >= 8 && matches!(plan.groups, Groups::Unobserved { .. }), "{plan:?}");
+        assert_eq!(plan.assumed_local_size, Some(local.map(|size| size as u32)));
+    }
+}
