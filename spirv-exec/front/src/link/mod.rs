@@ -19,6 +19,7 @@ pub fn link<'c>(context: &'c Context, modules: Vec<Module<'c>>, kind: ModuleKind
     let module = merge(context, modules)?;
     let (kernels, data) = match kind {
         ModuleKind::Executable => {
+            resolve_aliases(&module);
             let graph = check::check(&module)?;
             drop_unreachable_functions(&module, &graph);
             (kernels::describe(&module, &graph)?, data::lay_out(&module)?)
@@ -58,6 +59,17 @@ fn merge<'c>(context: &'c Context, modules: Vec<Module<'c>>) -> Result<Module<'c
 
 fn is_private(symbol: Value) -> bool {
     matches!(symbol.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
+}
+
+/// C++ compilers make one of a class's constructors an alias of another.
+fn resolve_aliases(module: &Module) {
+    for alias in module.aliases() {
+        alias.replace_uses(alias.operand(0));
+        alias.set_linkage(Linkage::LLVMInternalLinkage);
+    }
+    if module.aliases().next().is_some() {
+        module.transform("globaldce");
+    }
 }
 
 /// Only calls keep a function: a block's literal holds its address, but nothing calls through it.

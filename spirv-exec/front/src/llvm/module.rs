@@ -102,6 +102,11 @@ pub trait ModuleExt {
         chain(ffi!(LLVMGetFirstGlobal(self.raw())), LLVMGetNextGlobal).map(Value)
     }
 
+    /// Each with what it stands for as its operand.
+    fn aliases(&self) -> impl Iterator<Item = Value> {
+        chain(ffi!(LLVMGetFirstGlobalAlias(self.raw())), LLVMGetNextGlobalAlias).map(Value)
+    }
+
     fn function(&self, name: &str) -> Option<Value> {
         Value::new(ffi!(LLVMGetNamedFunctionWithLength(self.raw(), name.as_ptr().cast(), name.len())))
     }

@@ -71,3 +71,11 @@ fn each_fault_of_linking_is_named() {
         assert_has(&errors(texts), cause);
     }
 }
+
+#[test]
+fn a_call_of_an_alias_reaches_its_function() {
+    let library = "int real() { return 42; } int other() __attribute__((alias(\"real\")));";
+    let module =
+        answer(&link(&["int other(); kernel void k(global int *p) { *p = other(); }", library])).unwrap().module;
+    assert_has(&prepare(&module, &variant(RangeFacts::ANY, &[])).0, "store i32 42");
+}
