@@ -55,14 +55,12 @@ impl Widener<'_> {
         (entry, self.asm.pointer_plus(entry, 8))
     }
 
-    fn settle(&mut self, owner: Val, sum: Val) {
-        let is_owed = self.asm.is_nonzero(sum);
-        self.when(is_owed, |this| {
-            let pointer = this.asm.pointer(owner);
-            ins!(this.asm, Ty::I32, "atomicrmw add {pointer}, {sum} monotonic");
-        });
+    fn add_now(&mut self, address: Val, amount: Val) {
+        let pointer = self.asm.pointer(address);
+        ins!(self.asm, Ty::I32, "atomicrmw add {pointer}, {amount} monotonic");
     }
 
+    /// An entry stays with the first address that asks for it: evicting costs more than it saves.
     pub fn add_to_tally(&mut self, table: Val, pointer: Val, amount: Val) {
         let address = self.asm.cast("ptrtoint", pointer, Type::I64);
         let word = self.asm.binary("lshr", address, Ty::I64.constant(2));
@@ -70,14 +68,16 @@ impl Widener<'_> {
         let (owner_field, sum_field) = self.entry(table, index);
         let (owner, sum) = (self.asm.load(Ty::I64, owner_field, 8), self.asm.load(Ty::I32, sum_field, 8));
         let is_ours = self.asm.compare("eq", owner, address);
-        let evict = |this: &mut Self| {
-            this.settle(owner, sum);
-            this.asm.store(address, owner_field, 8);
-            vec![Ty::I32.constant(0)]
+        let is_free = self.asm.compare("eq", owner, Ty::I64.constant(0));
+        let collect = |this: &mut Self| {
+            let after = this.asm.add(sum, amount);
+            this.asm.store(after, sum_field, 8);
         };
-        let before = self.mostly(is_ours, |_| vec![sum], evict)[0];
-        let after = self.asm.add(before, amount);
-        self.asm.store(after, sum_field, 8);
+        let claim = |this: &mut Self| {
+            this.asm.store(address, owner_field, 8);
+            collect(this);
+        };
+        self.either(is_ours, collect, |this| this.either(is_free, claim, |this| this.add_now(address, amount)));
     }
 
     pub fn close_tally(&mut self) {
@@ -85,7 +85,8 @@ impl Widener<'_> {
         self.repeat(Ty::I64.constant(ENTRIES.into()), 1, &mut |this, index| {
             let (owner_field, sum_field) = this.entry(table, index);
             let (owner, sum) = (this.asm.load(Ty::I64, owner_field, 8), this.asm.load(Ty::I32, sum_field, 8));
-            this.settle(owner, sum);
+            let is_owed = this.asm.is_nonzero(sum);
+            this.when(is_owed, |this| this.add_now(owner, sum));
         });
     }
 }
