@@ -167,3 +167,33 @@ fn writes_outside_an_image_do_nothing() {
     let is_pixel = |at: usize| (20..60).contains(&at) && at % 20 < 10 && at % 5 < 3;
     assert_eq!(memory, [23, 3].map(|value| std::array::from_fn(|at| if is_pixel(at) { value } else { 0 })));
 }
+
+#[test]
+fn pixels_of_every_size_are_filtered() {
+    const SOURCE: &str = "kernel void k(read_only image1d_t image, sampler_t sampler, global double4 *out) {
+        out[get_global_id(0)] = convert_double4(read_imagef(image, sampler, get_global_id(0) + 0.25f));
+    }";
+    let (cl, mut random) = (Session::new(), fastrand::Rng::with_seed(5));
+    let (kernel, sampler) =
+        (cl.kernel(SOURCE, ""), cl.sampler(CL_FALSE, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_LINEAR).unwrap());
+    // Bytes up to 0x3f make floats below 1.
+    let bytes: Vec<u8> = (0..PIXELS * 16).map(|_| random.u8(..0x40)).collect();
+    let formats = [
+        (CL_R, CL_UNORM_INT8),
+        (CL_RG, CL_SNORM_INT8),
+        (CL_sRGBA, CL_UNORM_INT8),
+        (CL_RGBA, CL_HALF_FLOAT),
+        (CL_RGBA, CL_FLOAT),
+    ];
+    for ((shift, format), width) in formats.into_iter().enumerate().flat_map(|case| [(case, 1), (case, PIXELS)]) {
+        let image = cl.image(CL_MEM_READ_ONLY, format, &describe(CL_MEM_OBJECT_IMAGE1D, [width, 1, 1]), &bytes);
+        let out = cl.buffer(&[[0f64; 4]; PIXELS + 2]);
+        cl.launch(&kernel, &[out.len], None, &[&image, &sampler, &out]);
+        let colour = |x: usize| decode(format, bytes.chunks(1 << shift).nth(x.min(width - 1)).unwrap());
+        for (x, actual) in cl.read(&out).into_iter().enumerate() {
+            let (left, right) = (colour(x.saturating_sub(1)), colour(x));
+            let is_close = |c: usize| (0.25 * left[c] + 0.75 * right[c] - actual[c]).abs() < 1e-6;
+            assert!((0..4).all(is_close), "{format:x?} at {x}: {actual:?} from {left:?} and {right:?}");
+        }
+    }
+}

@@ -12,6 +12,17 @@ uint4 __image_load(global const uchar *slice, int index, uint shift) {
     }
 }
 
+uint4 __image_load_pair(global const uchar *slice, int index, uint shift) {
+    if (shift == 3) return *(global const Pixel16 *)((global const Pixel8 *)slice + index);
+    if (shift == 2) {
+        uint2 pair = *(global const Pixel8 *)((global const Pixel4 *)slice + index);
+        return (uint4)(pair.x, 0, pair.y, 0);
+    }
+    uint pair = shift == 1 ? *(global const Pixel4 *)((global const Pixel2 *)slice + index)
+                           : *(global const Pixel2 *)(slice + index);
+    return (uint4)(pair, 0, pair >> (8 << shift), 0);
+}
+
 uint4 __image_channels(uint4 bits, uint format) {
     if (has_type(format, WORD_TYPES)) return bits;
     bool bytes = has_type(format, BYTE_TYPES);

@@ -105,6 +105,9 @@ typedef uint4 Pixel16 __attribute__((aligned(1)));
 
 // decode.cl. "Bits" are a pixel's bytes, and "channels" its values in the order of memory.
 uint4 __image_load(global const uchar *slice, int index, uint shift);
+// Two words for the pixel, and two for the next one. The shift is at most `PAIRED_SHIFT`.
+uint4 __image_load_pair(global const uchar *slice, int index, uint shift);
+#define PAIRED_SHIFT 3
 PURE uint4 __image_channels(uint4 bits, uint format);
 PURE float4 __image_levels(uint4 channels, uint format);
 PURE float4 __image_colour(float4 levels, uint format);

@@ -1,16 +1,20 @@
 // Addressing and filtering. No coordinate, however wild, reaches memory outside the image.
 #include "image.h"
 
-// A position on one axis: a pixel of the image, and whether it counts or gives way to the border.
+// A position on one axis: a pixel of the image, and a mask for its bits that is 0 where the border takes its place.
 typedef struct {
     int index;
-    bool counts;
+    uint mask;
 } Tap;
+
+#define TAP(index) ((Tap){index, ~0u})
 
 // Two neighbours on one axis, and the share of the second.
 typedef struct {
     Tap low, high;
     float share;
+    // Whether both are sure to be among two adjacent pixels of the image.
+    bool adjacent;
 } Span;
 
 HELPER bool addresses(uint sampler, uint mode) { return (sampler & ADDRESSING_BITS) == mode; }
@@ -25,8 +29,8 @@ HELPER float in_pixels(float s, int size, uint sampler) {
 HELPER int index_of(float floored, int size) { return (int)bounded(floored, -2, size); }
 
 HELPER Tap tap(int i, int size, uint sampler) {
-    if (addresses(sampler, CLK_ADDRESS_REPEAT)) return (Tap){i < 0 ? size - 1 : i < size ? i : 0, true};
-    return (Tap){nearest_within(i, size), !addresses(sampler, CLK_ADDRESS_CLAMP) || within(i, size)};
+    if (addresses(sampler, CLK_ADDRESS_REPEAT)) return TAP(i < 0 ? size - 1 : i < size ? i : 0);
+    return (Tap){nearest_within(i, size), addresses(sampler, CLK_ADDRESS_CLAMP) && !within(i, size) ? 0 : ~0u};
 }
 
 HELPER Tap nearest_tap(float s, int size, uint sampler) {
@@ -36,13 +40,8 @@ HELPER Tap nearest_tap(float s, int size, uint sampler) {
 HELPER Span span(float s, int size, uint sampler) {
     float u = in_pixels(s, size, sampler) - 0.5f, floored = __builtin_floorf(u);
     int i = index_of(floored, size);
-    return (Span){tap(i, size, sampler), tap(i + 1, size, sampler), u - floored};
-}
-
-HELPER uint4 channels_at(Image image, uint format, Tap x, Tap y, Tap z) {
-    uint shift = pixel_shift(format);
-    uint4 bits = __image_load(slice_of(image, z.index), row_start(image, shift, y.index) + x.index, shift);
-    return __image_channels((x.counts & y.counts & z.counts) ? bits : (uint4)0, format);
+    bool adjacent = size > 1 && !addresses(sampler, CLK_ADDRESS_REPEAT);
+    return (Span){tap(i, size, sampler), tap(i + 1, size, sampler), u - floored, adjacent};
 }
 
 // A test, unlike a clamp, leaves the index as it is, so that neighbouring work-items still make one wide load.
@@ -62,9 +61,12 @@ HELPER uint4 fetch(Image image, uint format, uint sampler, int3 at, int layer, i
 }
 
 HELPER uint4 nearest(Image image, uint format, uint sampler, float3 at, int layer, int dimensions) {
-    Tap y = dimensions > 1 ? nearest_tap(at.y, image->height, sampler) : (Tap){0, true};
-    Tap z = dimensions > 2 ? nearest_tap(at.z, image->depth, sampler) : (Tap){layer, true};
-    return channels_at(image, format, nearest_tap(at.x, image->width, sampler), y, z);
+    Tap y = dimensions > 1 ? nearest_tap(at.y, image->height, sampler) : TAP(0);
+    Tap z = dimensions > 2 ? nearest_tap(at.z, image->depth, sampler) : TAP(layer);
+    Tap x = nearest_tap(at.x, image->width, sampler);
+    uint shift = pixel_shift(format);
+    uint4 bits = __image_load(slice_of(image, z.index), row_start(image, shift, y.index) + x.index, shift);
+    return __image_channels(bits & (x.mask & y.mask & z.mask), format);
 }
 
 // The first form is exact where both are equal; the second cannot overflow.
@@ -75,9 +77,22 @@ HELPER float4 blend(float4 low, float4 high, float share, uint format) {
 }
 
 HELPER float4 along_row(Image image, uint format, Span x, Tap y, Tap z) {
-    float4 low = __image_levels(channels_at(image, format, x.low, y, z), format);
-    float4 high = __image_levels(channels_at(image, format, x.high, y, z), format);
-    return blend(low, high, x.share, format);
+    uint shift = pixel_shift(format), mask = y.mask & z.mask;
+    global uchar *slice = slice_of(image, z.index);
+    int row = row_start(image, shift, y.index);
+    uint4 low, high;
+    if (x.adjacent && shift <= PAIRED_SHIFT) {
+        // Scattered loads take most of the time, so one fetches both pixels.
+        int left = __builtin_elementwise_min(x.low.index, image->width - 2);
+        uint4 pair = __image_load_pair(slice, row + left, shift);
+        low = (uint4)(x.low.index == left ? pair.xy : pair.zw, 0, 0);
+        high = (uint4)(x.high.index == left ? pair.xy : pair.zw, 0, 0);
+    } else {
+        low = __image_load(slice, row + x.low.index, shift);
+        high = __image_load(slice, row + x.high.index, shift);
+    }
+    return blend(__image_levels(__image_channels(low & (x.low.mask & mask), format), format),
+                 __image_levels(__image_channels(high & (x.high.mask & mask), format), format), x.share, format);
 }
 
 HELPER float4 across_slice(Image image, uint format, Span x, Span y, Tap z) {
@@ -86,9 +101,9 @@ HELPER float4 across_slice(Image image, uint format, Span x, Span y, Tap z) {
 
 HELPER float4 linear(Image image, uint format, uint sampler, float3 at, int layer, int dimensions) {
     Span x = span(at.x, image->width, sampler);
-    if (dimensions == 1) return along_row(image, format, x, (Tap){0, true}, (Tap){layer, true});
+    if (dimensions == 1) return along_row(image, format, x, TAP(0), TAP(layer));
     Span y = span(at.y, image->height, sampler);
-    if (dimensions == 2) return across_slice(image, format, x, y, (Tap){layer, true});
+    if (dimensions == 2) return across_slice(image, format, x, y, TAP(layer));
     Span z = span(at.z, image->depth, sampler);
     return blend(across_slice(image, format, x, y, z.low), across_slice(image, format, x, y, z.high), z.share, format);
 }
