@@ -171,6 +171,17 @@ pub fn label(handle: Handle) -> Option<String> {
     })
 }
 
+/// The kind and the handle of each object to which the application holds references, oldest first.
+pub fn held() -> Vec<(&'static str, Handle)> {
+    let entry = |slot: &Slot| {
+        let state = slot.state.lock();
+        state.label.filter(|_| state.references > 0).map(|(kind, number)| (number, kind, slot.handle()))
+    };
+    let mut held: Vec<_> = CHUNKS.iter().map_while(OnceLock::get).flatten().filter_map(entry).collect();
+    held.sort();
+    held.into_iter().map(|(_, kind, handle)| (kind, handle)).collect()
+}
+
 pub fn get<T: Object>(handle: Handle) -> Result<Arc<T>> {
     let object = find(handle).and_then(|object| (object as Arc<dyn Any + Send + Sync>).downcast().ok());
     object.ok_or_else(|| refusal(handle, T::kind()))

@@ -37,6 +37,23 @@ fn arguments_results_and_reasons_are_decoded() {
 }
 
 #[test]
+fn only_what_was_never_released_is_named_at_exit() {
+    let body = || {
+        let cl = Session::new();
+        drop(cl.buffer(&[0]));
+        std::mem::forget([cl.buffer(&[0]), cl.buffer(&[0])]);
+        unsafe { clSVMAlloc(cl.context.handle, 0, 24, 0) };
+    };
+    for setting in [("SOFTWARP_LOG", "warn"), ("SOFTWARP_TRACE", "-")] {
+        let text = String::from_utf8(output_of(&[setting], body).stderr).unwrap();
+        let leaks = Vec::from_iter(text.lines().filter(|line| line.contains("never released")));
+        assert_eq!(leaks.len(), 2, "{text}");
+        assert!(leaks[0].contains("1 SVM or USM allocation never released: 24 bytes at 0x"), "{text}");
+        assert!(leaks[1].ends_with("2 memory objects never released: memory#6, memory#7"), "{text}");
+    }
+}
+
+#[test]
 fn the_timeline_survives_a_crash_and_gives_overlapping_commands_their_own_tracks() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let _ = output_of(&[("SOFTWARP_TIMELINE", file.path().to_str().unwrap())], || {

@@ -86,6 +86,11 @@ impl Allocations {
         addresses.into_iter().for_each(|address| self.free(address));
     }
 
+    pub fn all_shared(&self) -> Vec<Allocation> {
+        let table = self.table.read();
+        table.by_address.values().map(|entry| entry.0).filter(|found| found.purpose != Purpose::Object).collect()
+    }
+
     /// The context's SVM or USM allocation that holds these bytes.
     pub fn shared(&self, context: &Context, address: usize, size: usize) -> Option<Allocation> {
         let found = self.table.read().by_address.range(..=address).next_back()?.1.0;

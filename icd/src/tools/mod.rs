@@ -1,6 +1,7 @@
 //! What watches the application's calls and commands. With no tool chosen, a call pays for one load.
 
 mod decode;
+mod leaks;
 mod names;
 pub mod timeline;
 pub mod trace;
@@ -26,6 +27,9 @@ pub fn start(settings: &Settings) {
     let anchor =
         |path: &PathBuf| std::path::absolute(path).ok().filter(|_| path != "-").unwrap_or_else(|| path.clone());
     let (trace, timeline) = (settings.trace.as_ref().map(anchor), settings.timeline.as_ref().map(anchor));
+    if trace.is_some() || settings.log >= log::LevelFilter::Warn {
+        leaks::watch();
+    }
     if trace.is_some() || timeline.is_some() {
         TOOLS.get_or_init(|| Tools { trace, timeline });
     }

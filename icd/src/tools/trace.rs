@@ -92,7 +92,7 @@ impl Call {
 }
 
 /// One write for each line, to a file opened anew, so that threads and processes never mix theirs.
-fn write_line(text: &str) {
+pub(super) fn write_line(text: &str) {
     let Some(path) = TOOLS.get().and_then(|tools| tools.trace.as_ref()) else { return };
     let line = format!("[{}:{}] {}\n", std::process::id(), system::thread_id(), text.replace('\n', "\n    "));
     let result = match path == "-" {
