@@ -42,6 +42,7 @@ pub fn emit(mut kernel: Kernel, variant: &Variant, sees_local_size: bool) -> Emi
     for function in kernel.functions.values_mut() {
         passes::remove_dead_code(function);
         passes::widen_indices(function);
+        passes::batch_chains(function, target.registers as usize);
     }
     let freedom = Freedom::claim(&mut kernel, &target, variant, sees_local_size);
     let by_lane = &reshape::reduce_gathers(&mut kernel, &freedom.probe(&target, variant), small_ids);

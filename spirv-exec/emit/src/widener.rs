@@ -100,6 +100,8 @@ pub struct Widener<'a> {
     /// Where to go when the launch is cancelled, with the line that noticed.
     pub cancelled: (Label, Cell),
     pub location: Option<LocationId>,
+    /// Whether the current block is in a loop that the whole tile leaves together.
+    pub in_uniform_loop: bool,
     /// Whether the code being written rarely runs, so that it should be small.
     pub cold: bool,
     /// The table in which atomic additions are collected, if they are.
@@ -135,6 +137,7 @@ impl<'a> Widener<'a> {
             scratch_used: 0,
             scratch_bytes: 0,
             location: None,
+            in_uniform_loop: false,
             cold: false,
             tally: None,
             streams: false,

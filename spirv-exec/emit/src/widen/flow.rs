@@ -101,6 +101,7 @@ impl<'a> Widener<'a> {
         let (function, order) = (self.facts.function, self.facts.order);
         let block = &function.blocks[id];
         self.parts.clear();
+        self.in_uniform_loop = order.innermost[id].is_some_and(|id| !self.facts.shapes.divergent_loops[id]);
         for &value in block.body.iter().filter(|&&value| !self.facts.floating[value]) {
             (self.location, self.scratch_used) = (function.values[value].location, 0);
             self.instruction(value);

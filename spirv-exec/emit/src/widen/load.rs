@@ -3,11 +3,14 @@
 use super::address::{Reference, is_dense};
 use super::atomic::ordering;
 use super::mask::Active;
-use crate::asm::{Ty, Val, ins};
+use crate::asm::{Ty, Val, ins, put};
 use crate::widener::Widener;
 use softwarp_abi::variant::RemarkKind;
 use softwarp_ir::analysis::Lanes;
 use softwarp_ir::{Access, Order, Value};
+
+/// The least distance at which data is asked for.
+const PREFETCH_BYTES: u64 = 192;
 
 impl Widener<'_> {
     pub fn load(&mut self, value: Value, address: Value, count: u32, access: Access) {
@@ -101,8 +104,7 @@ impl Widener<'_> {
             let start = self.asm.add_constant(first, bytes);
             let pointer = self.asm.pointer(start);
             if can_mask && !reference.active.mask.is_ones() {
-                let (truths, zeros) = (self.truths(reference.active.mask), ty.constant(0));
-                ins!(self.asm, ty, "call {ty} @llvm.masked.load(ptr align {align} {pointer:#}, {truths}, {zeros})")
+                self.load_masked(reference, pointer)
             } else {
                 self.asm.load(ty, pointer, align)
             }
@@ -117,6 +119,25 @@ impl Widener<'_> {
         }
         let picks = |index: u32| (0..lanes).map(move |lane| (i64::from(lane) * step - lowest) as u32 + index);
         (0..count).map(|index| self.asm.permute(wide, picks(index))).collect()
+    }
+
+    /// Masked loads do not train the prefetcher of some processors, which halves the speed of a stream. Where the mask
+    /// lasts for a whole loop, a branch avoids them; elsewhere the data of a later tile is asked for outright.
+    fn load_masked(&mut self, reference: &Reference, pointer: Val) -> Val {
+        let (ty, mask, align) = (reference.element.times(self.layout.lanes), reference.active.mask, reference.align());
+        let masked = |this: &mut Self| {
+            let (truths, zeros) = (this.truths(mask), ty.constant(0));
+            vec![ins!(this.asm, ty, "call {ty} @llvm.masked.load(ptr align {align} {pointer:#}, {truths}, {zeros})")]
+        };
+        if self.in_uniform_loop {
+            let all = self.all(mask);
+            return self.mostly(all, |this| vec![this.asm.load(ty, pointer, align)], masked)[0];
+        }
+        for line in (0..ty.bytes()).step_by(64) {
+            let later = self.asm.pointer_plus(pointer, (2 * ty.bytes()).max(PREFETCH_BYTES) + line);
+            put!(self.asm, "call void @llvm.prefetch({later}, i32 0, i32 3, i32 1)");
+        }
+        masked(self)[0]
     }
 
     fn load_scattered(&mut self, reference: &Reference) -> Vec<Val> {

@@ -1,5 +1,6 @@
 //! Changes to a kernel that keep its meaning.
 
+mod batch_chains;
 mod dead_code;
 mod dissolve_groups;
 mod interleave;
@@ -12,6 +13,7 @@ mod split_barriers;
 mod unroll_walks;
 mod wide_indices;
 
+pub use batch_chains::batch_chains;
 pub use dead_code::remove_dead_code;
 pub use dissolve_groups::dissolve_groups;
 pub use interleave::{interleavable, spread_offsets};
