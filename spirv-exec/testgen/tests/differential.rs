@@ -1,6 +1,6 @@
 //! Compiled code against the interpreter, and the generator's own promises.
 
-use softwarp_testgen::{Case, generate, shrink};
+use softwarp_testgen::{Case, Judge, generate, shrink};
 use std::process::{Command, Stdio};
 
 const SEEDS: usize = 300;
@@ -22,11 +22,21 @@ fn random_kernels_agree() {
     }
 }
 
-/// Each was shrunk from a kernel that once went wrong.
+/// The folder is the place for a shrunk failure, once it is fixed.
 #[test]
-fn shrunk_cases_agree() {
+fn stored_cases_agree() {
     let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap();
     assert!(testgen().arg("check").args(files.map(|file| file.unwrap().path())).status().unwrap().success());
+}
+
+/// An address is one thing that the interpreter and compiled code do not share.
+#[test]
+fn differences_and_stray_accesses_are_noticed() {
+    let (judge, case) = (Judge::new(None).unwrap(), include_str!("cases/wrapping_indices.cl"));
+    for (fault, expected) in [("(ulong)in", "compiled code differs: 46 words of `out1`"), ("in[-1]", "out of bounds")] {
+        let error = judge.check(&case.replace(": 1;", &format!(": {fault};")).parse().unwrap()).unwrap_err();
+        assert!(format!("{error:#}").contains(expected), "{error:#}");
+    }
 }
 
 #[test]
