@@ -39,7 +39,7 @@ fn ranges_are_checked_against_the_device_and_the_kernel() {
     let cl = Session::new();
     let [uniform, free] = ["", "-cl-std=CL3.0"].map(|options| cl.kernel("kernel void k() {}", options));
     let fixed = cl.kernel("kernel __attribute__((reqd_work_group_size(4, 2, 1))) void k() {}", "");
-    let cases: [(&Owned, &[usize], &[usize], Option<cl_int>); 10] = [
+    let cases: [(_, &[usize], &[usize], _); 10] = [
         (&free, &[1; 4], &[1; 4], Some(CL_INVALID_WORK_DIMENSION)),
         (&free, &[2048], &[2048], Some(CL_INVALID_WORK_ITEM_SIZE)),
         (&free, &[64, 64], &[64, 32], Some(CL_INVALID_WORK_GROUP_SIZE)),

@@ -69,7 +69,7 @@ fn commands_without_an_order_overlap() {
         let meeting = Arc::new(Barrier::new(2));
         let events = pair.map(|cl| {
             let meeting = meeting.clone();
-            cl.task(&[], move || drop(meeting.wait()))
+            cl.task(&[], move || _ = meeting.wait())
         });
         assert_eq!(events.each_ref().map(wait_for), [CL_SUCCESS; 2]);
     }

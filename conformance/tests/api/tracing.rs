@@ -59,7 +59,7 @@ fn the_timeline_survives_a_crash_and_gives_overlapping_commands_their_own_tracks
     let _ = output_of(&[("SOFTWARP_TIMELINE", file.path().to_str().unwrap())], || {
         let (cl, meeting) = (Session::with_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), Arc::new(Barrier::new(2)));
         for meeting in [meeting.clone(), meeting] {
-            cl.task(&[], move || drop(meeting.wait()));
+            cl.task(&[], move || _ = meeting.wait());
         }
         cl.finish();
         cl.apply(&cl.kernel("kernel void k(global int *v) { v[get_global_id(0)] = 1; }", ""), &[0; 5]);
