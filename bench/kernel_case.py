@@ -39,7 +39,9 @@ class Arguments:
         elif dtype.kind == "f":
             data = self.random.random(count).astype(dtype)
         else:
-            data = self.random.integers(int(details[2]) if details[2:] else np.iinfo(dtype).max, size=count, dtype=dtype)
+            data = self.random.integers(
+                int(details[2]) if details[2:] else np.iinfo(dtype).max, size=count, dtype=dtype
+            )
         flags = cl.mem_flags.COPY_HOST_PTR
         if role == "image":
             pixel = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.UNORM_INT8)

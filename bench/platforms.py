@@ -23,7 +23,9 @@ class Platform:
             common = {"PYOPENCL_NO_CACHE": "1", "PYTHONWARNINGS": "ignore", "SYCL_DEVICE_ALLOWLIST": ""}
             variables = os.environ | common | {"XDG_CACHE_HOME": str(cache or empty)} | self.variables
             variables.pop("OCL_ICD_FILENAMES", None)
-            done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
+            done = subprocess.run(
+                command, check=False, env=variables, capture_output=True, text=True, timeout=TIMEOUT_SECONDS
+            )
         if done.returncode == 0:
             return done.stdout
         print(f"{self.name} failed ({done.returncode}): {command[-1]}: {done.stderr.strip()[-200:]}", file=sys.stderr)

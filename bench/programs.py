@@ -9,6 +9,7 @@ import os
 import sys
 import timeit
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +23,9 @@ def sgemm() -> Step:
     size, row_major, not_transposed = ctypes.c_size_t(1024), 101, 111
     a, b = RANDOM.random((2, size.value, size.value), np.float32)
     product = np.zeros_like(a)
-    queue = cl.CommandQueue(cl.Context(cl.get_platforms()[0].get_devices()[:1]))
-    buffers = [cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=matrix) for matrix in (a, b, product)]
+    context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+    queue = cl.CommandQueue(context)
+    buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=matrix) for matrix in (a, b, product)]
     left, right, result = ((ctypes.c_void_p(buffer.int_ptr), ctypes.c_size_t(0), size) for buffer in buffers)
     multiply = ctypes.CDLL("libclblast.so.1").CLBlastSgemm
     shape = (row_major, not_transposed, not_transposed, size, size, size)
@@ -76,11 +78,13 @@ def tinygrad() -> Step:
     first, second, last = nn.Conv2d(1, 16, 5), nn.Conv2d(16, 32, 5), nn.Linear(512, 10)
     optimizer = nn.optim.Adam(nn.state.get_parameters([first, second, last]))
 
+    layers: list[Any] = [first, Tensor.relu, Tensor.max_pool2d, second, Tensor.relu, Tensor.max_pool2d]
+    layers += [lambda features: features.flatten(1), last]
+
     def train() -> Tensor:
         with Context(TRAINING=1):
             optimizer.zero_grad()
-            features = second(first(images).relu().max_pool2d(2)).relu().max_pool2d(2)
-            loss = last(features.flatten(1)).sparse_categorical_crossentropy(labels).backward()
+            loss = images.sequential(layers).sparse_categorical_crossentropy(labels).backward()
             return loss.realize(*optimizer.schedule_step())
 
     compiled = TinyJit(train)

@@ -22,7 +22,9 @@ def processor() -> str:
 def line(row: Row, names: list[str]) -> str:
     cells = [f"{float(f'{row.values[name]:.3g}'):g}" if name in row.values else "-" for name in names]
     advantage = row.advantage()
-    return f"| {row.group} | {row.name} | {row.unit} | {' | '.join(cells)} | {f'{advantage:.2f}' if advantage else '-'} |"
+    return (
+        f"| {row.group} | {row.name} | {row.unit} | {' | '.join(cells)} | {f'{advantage:.2f}' if advantage else '-'} |"
+    )
 
 
 def summary(rows: list[Row]) -> list[str]:
@@ -37,8 +39,13 @@ def summary(rows: list[Row]) -> list[str]:
 
 
 def table(rows: list[Row], names: list[str], machine: dict[str, float]) -> str:
-    limits = f"{machine['gflops']:.0f} GFLOPS of fused multiply-adds, and copies at {machine['gigabytes_per_second']} GB/s"
-    header = [f"| group | row | unit | {' | '.join(names)} | times the best peer |", "| --- " * 3 + "| --: " * len(names) + "| --: |"]
+    limits = (
+        f"{machine['gflops']:.0f} GFLOPS of fused multiply-adds, and copies at {machine['gigabytes_per_second']} GB/s"
+    )
+    header = [
+        f"| group | row | unit | {' | '.join(names)} | times the best peer |",
+        "| --- " * 3 + "| --: " * len(names) + "| --: |",
+    ]
     shown = [line(row, names) for row in rows if "cold build" not in row.group]
     return "\n".join([f"Measured on {processor()}, which reach {limits}.", "", *summary(rows), "", *header, *shown, ""])
 

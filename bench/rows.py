@@ -77,7 +77,7 @@ class Bench:
     def spir(self) -> Iterator[Row]:
         for name in SPIR_KERNELS:
             source, module = HERE / f"kernels/fields/{name}.cl", self.programs / f"{name}.bc"
-            options = "-target spir64 -cl-std=CL1.2 -O1 -emit-llvm -c -Xclang -no-opaque-pointers".split()
+            options = ["--target=spir64", "-cl-std=CL1.2", "-O1", "-emit-llvm", "-c", "-Xclang", "-no-opaque-pointers"]
             subprocess.run(["clang-15", *options, source, "-o", module], check=True)
             yield Row("SPIR", name, "ms", scaled(self.kernel(source, module)["kernel"], 1e3))
 

@@ -29,7 +29,9 @@ def main() -> None:
         rows.append(row)
 
     machine = bench.machine()
-    (options.out / "results.json").write_text(json.dumps({"machine": machine, "rows": list(map(asdict, rows))}, indent=1))
+    (options.out / "results.json").write_text(
+        json.dumps({"machine": machine, "rows": list(map(asdict, rows))}, indent=1)
+    )
     (options.out / "results.md").write_text(report.table(rows, names, machine))
     report.chart(rows, options.out / "chart.png")
     print("", *report.summary(rows), f"\nThe table and the chart are in {options.out.resolve()}.", sep="\n")

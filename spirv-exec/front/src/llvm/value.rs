@@ -172,6 +172,11 @@ impl Value {
         (line != 0).then(|| (text(|length| ffi!(LLVMGetDebugLocFilename(self.0, length))).into_owned(), line))
     }
 
+    /// For a load or a store.
+    pub fn clear_volatile(self) {
+        ffi!(LLVMSetVolatile(self.0, 0))
+    }
+
     /// Removes an instruction, a function or a variable that is not used.
     pub fn erase(self) {
         match self.kind() {

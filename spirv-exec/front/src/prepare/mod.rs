@@ -5,6 +5,7 @@ mod images;
 mod inline;
 mod optimize;
 mod primitives;
+mod volatile;
 
 use crate::builtins;
 use crate::failure::{Result, damaged, rejected};
@@ -42,6 +43,7 @@ pub fn prepare<'c>(
     for function in module.functions().filter(|function| !function.is_intrinsic() && *function != entry) {
         function.add_attribute(Position::Function, Attribute::Flag("convergent"));
     }
+    volatile::relax_private_integers(&module);
     module.transform(optimize::BEFORE_BUILT_INS);
 
     builtins::link(&module).map_err(|cause| rejected(cause.trim_start_matches("error: ")))?;
