@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use crate::case::{Output, Status, Verdict};
 
-/// Printed by tests that do nothing and then report a pass.
-const SILENT_SKIPS: &[&str] = &["Skipping mipmapped image"];
+/// A test that announces a skip and prints no more lines than this has done nothing else.
+const SKIP_NOTE_LINES: usize = 3;
 
 #[derive(Deserialize)]
 struct ResultsFile {
@@ -22,11 +22,20 @@ pub fn of_harness(output: &Output) -> Verdict {
     let all_are = |words: &[&str]| results.values().all(|result| words.contains(&result.as_str()));
     if !all_are(&["pass", "skip"]) || output.text.lines().any(|line| line.starts_with("FAILED ")) {
         Status::Fail.because(output.first_complaint())
-    } else if all_are(&["skip"]) || SILENT_SKIPS.iter().any(|phrase| output.text.contains(phrase)) {
+    } else if all_are(&["skip"]) || results.keys().all(|name| only_says_it_skips(name, &output.text)) {
         Status::Skip.because("")
     } else {
         Status::Pass.because("")
     }
+}
+
+/// Some tests find a feature absent, say so, and report a pass.
+fn only_says_it_skips(name: &str, text: &str) -> bool {
+    let (start, end) = (format!("{name}..."), format!("{name} passed"));
+    let own: Vec<&str> =
+        text.lines().skip_while(|line| *line != start).skip(1).take_while(|line| *line != end).collect();
+    let says = |phrase| own.iter().any(|line| line.contains(phrase));
+    says("Skipping mipmapped image") || (says("Skipping test") && own.len() <= SKIP_NOTE_LINES)
 }
 
 pub fn of_spir(output: &Output) -> Verdict {

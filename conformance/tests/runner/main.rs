@@ -34,6 +34,13 @@ fn only_a_clean_pass_counts_as_one() {
 }
 
 #[test]
+fn a_pass_that_only_announces_a_skip_is_a_skip() {
+    let mock = Mock::basic("gives_up omits_a_part");
+    mock.run(BASIC);
+    assert_eq!(mock.statuses(), "gives_up=skip omits_a_part=pass");
+}
+
+#[test]
 fn a_timeout_fails_and_ends_the_tests_children() {
     let mock = Mock::basic("hangs");
     assert_eq!(mock.run(&format!("{BASIC} --timeout 2")).code, 1);

@@ -15,6 +15,8 @@ echo "$* vendors=$OCL_ICD_VENDORS" >> "$MOCK/calls"
 case $test in
   *fails) printf 'ERROR: 1 < 2 & \033[31m\377\n'; report fail; exit 1;;
   *skips) echo "PASSED test."; report skip;;
+  *gives_up) printf '%s\n' "$test..." "No images. Skipping test." "$test passed" 1 2 3; report pass;;
+  *omits_a_part) printf '%s\n' "$test..." int long float "No double. Skipping test." "$test passed"; report pass;;
   *crashes) report pass; kill -SEGV $$;;
   *exits_badly) report pass; exit 3;;
   *says_nothing) ;;
