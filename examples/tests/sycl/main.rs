@@ -21,7 +21,7 @@ fn compile(sources: &[&str], options: &[&str]) -> Option<PathBuf> {
     let test = thread::current().name().unwrap().to_owned();
     let Some(prefix) = &*DPCPP else {
         assert!(env::var_os("CI").is_none(), "CI needs DPC++, or micromamba, mamba or conda to install it");
-        // Unlike `eprintln!`, this is shown for a test that passes.
+        #[allow(clippy::explicit_write, reason = "the harness hides `eprintln!` in a test that passes")]
         writeln!(io::stderr(), "SKIPPED {test}: there is no DPC++, and no conda client to install it").unwrap();
         return None;
     };
