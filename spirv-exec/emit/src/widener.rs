@@ -104,6 +104,8 @@ pub struct Widener<'a> {
     pub in_uniform_loop: bool,
     /// Whether the code being written rarely runs, so that it should be small.
     pub cold: bool,
+    /// The accesses to single lanes that have been written out without a loop.
+    pub unrolled_lanes: u32,
     /// The table in which atomic additions are collected, if they are.
     pub tally: Option<Val>,
     /// Whether some store may bypass the caches.
@@ -139,6 +141,7 @@ impl<'a> Widener<'a> {
             location: None,
             in_uniform_loop: false,
             cold: false,
+            unrolled_lanes: 0,
             tally: None,
             streams: false,
             remarks: BTreeSet::new(),

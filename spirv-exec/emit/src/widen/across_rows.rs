@@ -11,7 +11,7 @@ use softwarp_ir::Value;
 impl Widener<'_> {
     /// The rows that one lane covers at a time, and whether this tile allows it.
     pub fn rows_together(&mut self, access: Value, first: &Reference) -> Option<(u32, Val)> {
-        if !self.facts.runs_across_rows(access) || self.spread[first.address] {
+        if !self.facts.runs_across_rows(access) || self.spread[first.address] || self.is_compact() {
             return None;
         }
         let common = self.masks.clone().into_iter().reduce(|a, b| self.asm.and(a, b))?;

@@ -5,6 +5,9 @@ use crate::widener::Widener;
 use softwarp_ir::Value;
 use softwarp_ir::analysis::Lanes;
 
+/// LLVM's time grows much faster than the number of addresses in a loop.
+const UNROLLED_LANES: u32 = 768;
+
 /// A vector in memory, or a scalar that stands for all its lanes.
 #[derive(Clone, Copy)]
 pub enum ByLane {
@@ -90,11 +93,17 @@ impl Widener<'_> {
         self.asm.start(done);
     }
 
+    /// Whether small code matters more than fast code here.
+    pub fn is_compact(&self) -> bool {
+        self.cold || self.unrolled_lanes > UNROLLED_LANES
+    }
+
     /// Like [`Self::each_lane`], but without a loop where all lanes are active and the code matters.
     pub fn each_lane_quickly(&mut self, mask: Val, body: &dyn Fn(&mut Self, Val)) {
-        if self.cold {
+        if self.is_compact() {
             return self.each_lane(mask, body);
         }
+        self.unrolled_lanes += mask.ty.lanes;
         let all = self.all(mask);
         let unrolled = |this: &mut Self| (0..mask.ty.lanes).for_each(|lane| body(this, Ty::I64.constant(lane.into())));
         self.either(all, unrolled, |this| this.each_lane(mask, body));

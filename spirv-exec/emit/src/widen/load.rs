@@ -145,9 +145,9 @@ impl Widener<'_> {
         self.remark(if reference.is_watched() { RemarkKind::Scalar } else { RemarkKind::Gather });
         let can_gather = self.unit.target.gathers && ty.element.bytes() >= 4 && ty.lanes >= 4;
         let is_strided = matches!(self.shape(reference.address).lanes, Lanes::Linear(linear) if linear.certain);
-        if reference.is_watched() || (self.cold && !(can_gather && reference.count == 1)) {
+        if reference.is_watched() || (self.is_compact() && !(can_gather && reference.count == 1)) {
             self.load_in_a_loop(reference)
-        } else if can_gather && reference.count == 1 && (self.cold || !is_strided) {
+        } else if can_gather && reference.count == 1 && (self.is_compact() || !is_strided) {
             let scattered = self.scattered(reference);
             let (pointers, truths, zeros) = (self.pointers(scattered), self.truths(mask), ty.constant(0));
             let (list, align) = (pointers.ty, reference.align());
@@ -169,6 +169,7 @@ impl Widener<'_> {
     pub fn load_each_lane(&mut self, reference: &Reference) -> Vec<Val> {
         let (lanes, count, align) = (self.layout.lanes, reference.count, reference.align());
         let addresses = self.readable_addresses(reference);
+        self.unrolled_lanes += lanes;
         let lane_numbers = (0..lanes).map(|lane| Ty::I64.constant(lane.into()));
         if count == 1 {
             return vec![lane_numbers.fold(reference.element.times(lanes).undefined(), |vector, lane| {

@@ -181,6 +181,7 @@ impl Widener<'_> {
     /// With all lanes active: a transposition, then each lane's elements in one store.
     pub fn store_each_lane(&mut self, reference: &Reference, elements: &[Val]) {
         let addresses = self.addresses(reference);
+        self.unrolled_lanes += self.layout.lanes;
         for (lane, piece) in (0..).zip(self.asm.transpose_elements(elements)) {
             let pointer = self.lane_pointer(addresses, Ty::I64.constant(lane));
             self.asm.store(piece, pointer, reference.align());
@@ -190,7 +191,7 @@ impl Widener<'_> {
     fn store_scattered(&mut self, reference: &Reference, values: &[Value]) {
         let (mask, count) = (reference.active.mask, reference.count);
         self.remark(if reference.is_watched() { RemarkKind::Scalar } else { RemarkKind::Scatter });
-        if count > 1 && !reference.is_watched() && !self.cold {
+        if count > 1 && !reference.is_watched() && !self.is_compact() {
             let (all, vectors) = (self.all(mask), self.vectors(values, reference.row));
             let whole = |this: &mut Self| this.store_each_lane(reference, &vectors);
             return self.either(all, whole, |this| this.store_scattered(reference, values));

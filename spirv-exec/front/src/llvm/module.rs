@@ -38,6 +38,8 @@ pub fn initialize() {
         c"softwarp",
         // The upgrade verifies every module that is read, and ends the process if one is broken.
         c"-disable-auto-upgrade-debug-info",
+        // Strength reduction otherwise searches for minutes in a loop with many addresses.
+        c"-lsr-complexity-limit=1024",
         // With their defaults, these two searches take most of the time in a kernel of thousands of blocks.
         c"-memdep-block-number-limit=40",
         c"-grow-region-complexity-budget=500",
