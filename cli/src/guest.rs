@@ -1,6 +1,6 @@
 //! A user's program, and the environment in which it sees this platform alone.
 
-use crate::layout::{self, Part};
+use crate::layout;
 use crate::options::SettingOptions;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -19,14 +19,12 @@ impl Guest {
     /// Checks the settings first, since the program would only find no device.
     pub fn command(&self) -> anyhow::Result<Command> {
         self.settings.engine()?;
-        let library = layout::find(Part::Library)?;
         let mut command = Command::new(&self.words[0]);
         command
             .args(&self.words[1..])
             .envs(self.settings.variables())
-            // ocl-icd takes a library in place of a folder. The Khronos loader finds no folder there, and reads the list.
-            .env("OCL_ICD_VENDORS", &library)
-            .env("OCL_ICD_FILENAMES", &library)
+            .env("OCL_ICD_VENDORS", layout::own_vendors()?)
+            .env_remove("OCL_ICD_FILENAMES")
             .env_remove("OCL_ICD_DEFAULT_PLATFORM")
             // DPC++ hides other vendors' devices unless the list is empty, and has back ends other than OpenCL.
             .env("SYCL_DEVICE_ALLOWLIST", "")

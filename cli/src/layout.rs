@@ -1,7 +1,11 @@
 //! Where the parts of Softwarp are, in a build folder and under a prefix.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap_complete::Shell;
+use std::fs::{self, DirBuilder, Permissions};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 pub const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
@@ -48,6 +52,41 @@ pub fn find(part: Part) -> Result<PathBuf> {
     })
 }
 
+/// A vendors folder that names this command's library alone. It stays, since a program's children may outlive it.
+pub fn own_vendors() -> Result<PathBuf> {
+    let library = find(Part::Library)?;
+    let (user, hash) =
+        (fs::metadata("/proc/self")?.uid(), BuildHasherDefault::<DefaultHasher>::new().hash_one(&library));
+    // Some loaders need the closing slash.
+    let folder = std::path::absolute(std::env::temp_dir())?.join(format!("softwarp-{user}-{hash:016x}/"));
+    let write = || {
+        DirBuilder::new().recursive(true).mode(0o755).create(&folder)?;
+        let metadata = fs::symlink_metadata(folder.components().as_path())?;
+        ensure!(metadata.uid() == user && metadata.mode() & 0o022 == 0, "another user can write to it");
+        Ok(replace(&folder.join("softwarp.icd"), &icd_line(library), 0o644)?)
+    };
+    write().with_context(|| format!("cannot use the folder {}; TMPDIR chooses its place", folder.display()))?;
+    Ok(folder)
+}
+
+fn icd_line(library: PathBuf) -> Vec<u8> {
+    [library.as_os_str().as_encoded_bytes(), b"\n"].concat()
+}
+
+/// Renames a new file into place, so that programs which are using the old one carry on.
+pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("/"));
+    let missing: Vec<_> = folder.ancestors().take_while(|ancestor| !ancestor.exists()).collect();
+    fs::create_dir_all(folder)?;
+    // Whatever the umask, every user's programs must reach the platform.
+    missing.iter().try_for_each(|made| fs::set_permissions(made, Permissions::from_mode(0o755)))?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().set_permissions(Permissions::from_mode(mode))?;
+    file.persist(path)?;
+    Ok(())
+}
+
 /// Where to install, or what to uninstall.
 #[derive(clap::Args)]
 pub struct Destination {
@@ -91,8 +130,7 @@ impl Destination {
 
     /// The `.icd` file to write, and its contents.
     pub fn registration(&self) -> Result<(PathBuf, Vec<u8>)> {
-        let mut line = self.prefix()?.join(Part::Library.place()).into_os_string().into_encoded_bytes();
-        line.push(b'\n');
+        let line = icd_line(self.prefix()?.join(Part::Library.place()));
         Ok((self.staged(&self.vendors()?.join("softwarp.icd")), line))
     }
 
@@ -102,9 +140,9 @@ impl Destination {
 }
 
 /// An error in changing an installed file, with what to do about it.
-pub fn explain(error: std::io::Error, action: &str, path: &Path) -> anyhow::Error {
+pub fn explain(error: io::Error, action: &str, path: &Path) -> anyhow::Error {
     let help = match error.kind() {
-        std::io::ErrorKind::PermissionDenied => "\nhelp: run this as root, or add --user",
+        io::ErrorKind::PermissionDenied => "\nhelp: run this as root, or add --user",
         _ => "",
     };
     anyhow::anyhow!("cannot {action} {}: {error}{help}", path.display())

@@ -1,9 +1,8 @@
 use super::{completions, man};
 use crate::layout::{self, Destination, PARTS, Part};
 use anyhow::{Context, Result};
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -29,7 +28,7 @@ impl Arguments {
         let (registration, line) = destination.registration()?;
         files.push((registration.clone(), line, 0o644));
         for (path, bytes, mode) in &files {
-            replace(path, bytes, *mode).map_err(|error| layout::explain(error, "write", path))?;
+            layout::replace(path, bytes, *mode).map_err(|error| layout::explain(error, "write", path))?;
         }
 
         let mut out = io::stdout();
@@ -60,18 +59,4 @@ fn contents(part: Part) -> Result<Option<(Vec<u8>, u32)>> {
     let mode = if matches!(part, Part::Library | Part::Licences) { 0o644 } else { 0o755 };
     let read = |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
     source.map(|path| Ok((read(&path)?, mode))).transpose()
-}
-
-/// Renames a new file into place, so that programs which are using the old one carry on.
-fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("/"));
-    let missing: Vec<_> = folder.ancestors().take_while(|ancestor| !ancestor.exists()).collect();
-    fs::create_dir_all(folder)?;
-    // Whatever the umask, every user's programs must reach the platform.
-    missing.iter().try_for_each(|made| fs::set_permissions(made, Permissions::from_mode(0o755)))?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    file.as_file().set_permissions(Permissions::from_mode(mode))?;
-    file.persist(path)?;
-    Ok(())
 }

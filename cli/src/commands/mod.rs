@@ -1,6 +1,7 @@
 //! One file for each command. Its `Arguments` carry its help, and its `execute` gives the exit status.
 
 mod completions;
+mod debug;
 mod device_profile;
 mod doctor;
 mod inspect;
@@ -16,6 +17,7 @@ use std::process::ExitCode;
 pub enum Command {
     Run(run::Arguments),
     Trace(trace::Arguments),
+    Debug(debug::Arguments),
     Inspect(inspect::Arguments),
     DeviceProfile(device_profile::Arguments),
     Install(install::Arguments),
@@ -30,6 +32,7 @@ impl Command {
         match self {
             Self::Run(arguments) => arguments.execute(),
             Self::Trace(arguments) => arguments.execute(),
+            Self::Debug(arguments) => arguments.execute(),
             Self::Inspect(arguments) => arguments.execute(),
             Self::DeviceProfile(arguments) => arguments.execute(),
             Self::Install(arguments) => arguments.execute(),

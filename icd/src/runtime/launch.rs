@@ -2,16 +2,19 @@
 
 use super::kernel::{Argument, Block, Kernel};
 use super::memory::Memory;
+use super::program::Origin;
 use crate::error::{Result, bail};
 use opencl_sys::*;
 use smallvec::SmallVec;
 use softwarp_abi::program::ArgumentKind;
+use softwarp_debugger::Target;
 use softwarp_engine::{Dispatch, Range};
 use std::sync::Arc;
 
 pub struct Launch {
     dispatch: Dispatch,
     arguments: Arguments,
+    debugged: Option<Box<Target>>,
 }
 
 #[derive(Default)]
@@ -36,16 +39,22 @@ impl Launch {
         }
         // SAFETY: `set_argument` was given a value of each argument's kind, and `arguments` keeps what they point at.
         let dispatch = unsafe { kernel.code.prepare(range, &arguments.words) }?;
-        Ok(Self { dispatch, arguments })
+        let source = if let Origin::Source(text) = &kernel.program.origin { Some(text.as_slice()) } else { None };
+        Ok(Self { dispatch, arguments, debugged: Target::new(&kernel.code, range, source) })
     }
 
     pub fn is_tiny(&self) -> bool {
-        self.dispatch.is_tiny()
+        self.dispatch.is_tiny() && self.debugged.is_none()
     }
 
     pub fn run(&self) -> Result<()> {
         // SAFETY: these are the words that the dispatch was prepared with. The application vouches for its kernel.
-        Ok(unsafe { self.dispatch.run(&self.arguments.words) }?)
+        Ok(unsafe {
+            match &self.debugged {
+                None => self.dispatch.run(&self.arguments.words),
+                Some(target) => target.run(&self.dispatch, &self.arguments.words),
+            }
+        }?)
     }
 }
 

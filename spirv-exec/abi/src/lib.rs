@@ -5,4 +5,5 @@ pub mod image;
 pub mod launch;
 pub mod program;
 pub mod protocol;
+pub mod symbols;
 pub mod variant;

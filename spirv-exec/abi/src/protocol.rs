@@ -1,6 +1,7 @@
 //! The conversation with the compiler process: one reply for each request, on the socket that is its standard input.
 
 use crate::program::{Module, ModuleKind};
+use crate::symbols::Lifted;
 use crate::variant::{Code, Variant};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_bytes::ByteBuf;
@@ -16,6 +17,8 @@ pub enum Request {
     /// Lists the specialization constants of a SPIR-V module, and refuses one that is damaged or not for OpenCL.
     /// Answered by [`Reply::Examined`].
     Examine(ByteBuf),
+    /// Takes a kernel as far as the IR, without optimising it. Answered by [`Reply::Lifted`].
+    Lift(Generate),
 }
 
 /// Compiles each input and links the results.
@@ -75,6 +78,7 @@ pub enum Reply {
     /// The id and the size in bytes of each specialization constant.
     Examined(Vec<(u32, u32)>),
     Failed(Failure),
+    Lifted(Lifted),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 use softwarp_abi::protocol::{Failure, FailureKind, Generate};
+use softwarp_abi::symbols::Lifted;
 use softwarp_abi::variant::{Code, Isa};
 use std::collections::HashMap;
 use std::fmt::Display;
@@ -92,6 +93,17 @@ impl Generator {
                 .expect("LLVM is linked with this target")
         })
     }
+}
+
+/// Takes a kernel only as far as the debugger needs it.
+pub fn lift(context: &Context, Generate { bitcode, kernel: name, variant }: &Generate) -> Result<Lifted, Failure> {
+    let failed = |cause: &dyn Display| Failure {
+        kind: FailureKind::Rejected,
+        log: format!("error: in kernel {name}: {cause}\n"),
+    };
+    let module = softwarp_front::prepare_unoptimized(context, bitcode, name, variant, softwarp_lift::REQUIRED_PASSES)?;
+    let (kernel, symbols) = softwarp_lift::lift_with_symbols(&module, name).map_err(|cause| failed(&cause))?;
+    Ok(Lifted { ir: postcard::to_stdvec(&kernel).map_err(|cause| failed(&cause))?, symbols })
 }
 
 fn clean_up(module: &Module, machine: &TargetMachine) -> Result<(), String> {

@@ -37,6 +37,7 @@ fn serve() {
         let reply = match &request {
             Request::Build(build) => softwarp_front::build(&context, build).map(Reply::Built),
             Request::Generate(generate) => generator.generate(&context, generate).map(Reply::Generated),
+            Request::Lift(request) => codegen::lift(&context, request).map(Reply::Lifted),
             Request::Examine(module) => softwarp_front::examine(module).map(Reply::Examined),
         };
         process::limit_processor_time(None);
@@ -56,7 +57,7 @@ fn suspect(request: &Request) -> Option<FailureKind> {
             FailureKind::Rejected
         }
         Request::Build(_) | Request::Examine(_) => FailureKind::InvalidModule,
-        Request::Generate(_) => FailureKind::Resources,
+        Request::Generate(_) | Request::Lift(_) => FailureKind::Resources,
     })
 }
 

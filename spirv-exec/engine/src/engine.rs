@@ -8,6 +8,7 @@ use crate::{DeviceProfile, Error, Settings, host};
 use serde::{Deserialize, Serialize};
 use softwarp_abi::program::{Module, ModuleKind};
 use softwarp_abi::protocol::{Build, Failure, FailureKind, Generate, Input, Reply, Request, Stage};
+use softwarp_abi::symbols::Lifted;
 use softwarp_abi::variant::{Code, Isa, Variant};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -104,6 +105,7 @@ impl Engine {
         check_size(inputs.iter().map(size).sum())?;
         let cache = self.cache.as_ref().filter(|_| !reads_the_clock(&inputs, options));
         let language = self.profile.language();
+        let options = if self.settings.debugger.is_some() { &format!("-g {options}") } else { options };
         let mut build = Build { inputs, output, stage, options: options.into(), directory: PathBuf::new(), language };
         // The directory stays out of the key, since it matters only to builds that read files.
         let key = self.key(&("build", &build));
@@ -154,6 +156,14 @@ impl Engine {
             log::info!("generated `{kernel}` with tiles of {:?} in {:.1?}", code.plan.tile, start.elapsed());
             Ok(code)
         })
+    }
+
+    pub(crate) fn lift(&self, bitcode: &[u8], kernel: &str, variant: Variant) -> Result<Lifted, Failure> {
+        let request = Generate { bitcode: bitcode.to_vec().into(), kernel: kernel.into(), variant };
+        match self.compiler.ask(&Request::Lift(request))? {
+            Reply::Lifted(lifted) => Ok(lifted),
+            _ => Err(wrong_reply()),
+        }
     }
 
     fn key(&self, question: &impl Serialize) -> cache::Key {

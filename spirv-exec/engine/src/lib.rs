@@ -22,9 +22,10 @@ pub mod settings;
 
 pub use engine::{Compiled, Engine};
 pub use error::Error;
+pub use host::Stdout;
 pub use launch::{Dispatch, Kernel, Range};
 pub use memory::Memory;
 pub use profile::DeviceProfile;
 pub use program::Program;
-pub use services::PRINTF_BUFFER_BYTES;
+pub use services::{PRINTF_BUFFER_BYTES, Services};
 pub use settings::{DeviceType, Settings, start_log};

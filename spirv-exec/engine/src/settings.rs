@@ -80,6 +80,8 @@ settings! {
     perf_map: bool = "off", "on|off", switch;
     /// Writes every stage of each generated kernel, and its object file, to this folder.
     dump: Option<PathBuf> = "", "FOLDER", optional(path);
+    /// The socket of the debugger. `softwarp debug` sets it.
+    debugger: Option<PathBuf> = "", "FILE", optional(path);
     /// The compiler process. Unset, `softwarp-compiler` is looked for beside the library.
     compiler: Option<PathBuf> = "", "FILE", optional(path);
 }

@@ -12,4 +12,4 @@ mod source;
 
 pub use build::{build, examine};
 pub use llvm::{initialize, parse_assembly};
-pub use prepare::{Prepared, prepare};
+pub use prepare::{Prepared, prepare, prepare_unoptimized};

@@ -17,9 +17,11 @@ mod memory;
 mod module;
 mod real;
 mod slots;
+mod symbols;
 mod transfer;
 mod wide;
 
+use softwarp_abi::symbols::Symbols;
 use softwarp_ir::Kernel;
 
 /// The LLVM passes that must run last before [`lift`].
@@ -38,8 +40,18 @@ fn unsupported<T>(what: impl std::fmt::Display) -> Result<T> {
 
 /// Lifts the function named `kernel` and everything that it reaches. The module must pass LLVM's verifier.
 pub fn lift(module: &inkwell::module::Module, kernel: &str) -> Result<Kernel> {
+    start(module, kernel).and_then(|(mut lifter, entry)| lifter.lift(entry))
+}
+
+/// As [`lift`], with the types and scopes of the source's variables.
+pub fn lift_with_symbols(module: &inkwell::module::Module, kernel: &str) -> Result<(Kernel, Symbols)> {
+    let (mut lifter, entry) = start(module, kernel)?;
+    Ok((lifter.lift(entry)?, lifter.symbols()))
+}
+
+fn start<'m>(module: &'m inkwell::module::Module, kernel: &str) -> Result<(module::ModuleLifter<'m>, llvm::Val<'m>)> {
     let module = llvm::Module::borrow(module);
     let entry = module.function(kernel).filter(|function| !function.is_declaration());
     let entry = entry.ok_or_else(|| LiftError(format!("the module defines no kernel `{kernel}`")))?;
-    module::ModuleLifter::new(module).lift(entry)
+    Ok((module::ModuleLifter::new(module), entry))
 }

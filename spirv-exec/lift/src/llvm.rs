@@ -94,6 +94,10 @@ impl<'m> Module<'m> {
 
     /// The number in a global's `!name !{i64 N}`.
     pub fn attached_number(self, global: Val<'m>, name: &str) -> Option<u64> {
+        self.node_operand(self.attached(global, name)?, 0)?.as_u64()
+    }
+
+    pub fn attached(self, global: Val<'m>, name: &str) -> Option<Meta<'m>> {
         require!(global, LLVMIsAGlobalVariable);
         let context = ffi!(LLVMGetModuleContext(self.0));
         let kind = ffi!(LLVMGetMDKindIDInContext(context, name.as_ptr().cast(), name.len() as u32));
@@ -102,20 +106,32 @@ impl<'m> Module<'m> {
         let index = (0..count as u32).find(|&index| ffi!(LLVMValueMetadataEntriesGetKind(entries, index)) == kind);
         let node = index.map(|index| Meta::new(ffi!(LLVMValueMetadataEntriesGetMetadata(entries, index))));
         ffi!(LLVMDisposeValueMetadataEntries(entries));
-        self.node_operand(node?, 0)?.as_u64()
+        node
     }
 
     fn as_value(self, node: Meta<'m>) -> Val<'m> {
         Val::new(ffi!(LLVMMetadataAsValue(LLVMGetModuleContext(self.0), node.0)))
     }
 
-    fn node_operand(self, node: Meta<'m>, index: u32) -> Option<Val<'m>> {
+    pub fn node_operand(self, node: Meta<'m>, index: u32) -> Option<Val<'m>> {
         let node = self.as_value(node);
         require!(node, LLVMIsAMDNode);
         (index < ffi!(LLVMGetMDNodeNumOperands(node.0))).then(|| Val::optional(ffi!(LLVMGetOperand(node.0, index))))?
     }
 
-    fn node_text(self, node: Meta<'m>, index: u32) -> String {
+    /// An operand that is itself a node.
+    pub fn node(self, node: Meta<'m>, index: u32) -> Option<Meta<'m>> {
+        let operand =
+            self.node_operand(node, index).filter(|operand| operand.kind() == Kind::LLVMMetadataAsValueValueKind)?;
+        Val::optional(ffi!(LLVMIsAMDNode(operand.0))).map(|node| Meta::new(ffi!(LLVMValueAsMetadata(node.0))))
+    }
+
+    /// A node as LLVM writes it, for the fields that the C interface does not reach.
+    pub fn node_source(self, node: Meta<'m>) -> String {
+        self.as_value(node).to_string()
+    }
+
+    pub fn node_text(self, node: Meta<'m>, index: u32) -> String {
         let mut length = 0;
         let start = self.node_operand(node, index).map(|string| ffi!(LLVMGetMDString(string.0, &mut length)));
         start.map(|start| text(start, length as usize)).unwrap_or_default()
@@ -124,11 +140,15 @@ impl<'m> Module<'m> {
     /// The file of a local scope, and the function around it.
     pub fn describe_scope(self, scope: Scope<'m>) -> (String, String) {
         let file = Meta::optional(ffi!(LLVMDIScopeGetFile(scope.0.0))).map(|file| self.node_text(file, 0));
+        let function = self.scopes_around(scope).last();
+        (file.unwrap_or_default(), function.map(|function| self.node_text(function, 2)).unwrap_or_default())
+    }
+
+    /// A local scope, and those around it up to its function.
+    pub fn scopes_around(self, scope: Scope<'m>) -> impl Iterator<Item = Meta<'m>> {
         let is_function =
             |scope: &Meta| matches!(ffi!(LLVMGetMetadataKind(scope.0)), LLVMMetadataKind::LLVMDISubprogramMetadataKind);
-        let parent = |&scope: &Meta<'m>| Some(Meta::new(ffi!(LLVMValueAsMetadata(self.node_operand(scope, 1)?.0))));
-        let function = std::iter::successors(Some(scope.0), |scope| parent(scope).filter(|_| !is_function(scope)));
-        (file.unwrap_or_default(), function.last().map(|function| self.node_text(function, 2)).unwrap_or_default())
+        std::iter::successors(Some(scope.0), move |scope| self.node(*scope, 1).filter(|_| !is_function(scope)))
     }
 
     /// The records before an instruction that give the address of a whole source variable.
@@ -150,6 +170,27 @@ impl<'m> Module<'m> {
                 (!expression.to_string().contains("DW_OP_LLVM_fragment")).then_some(declaration)
             })
             .collect()
+    }
+}
+
+impl Meta<'_> {
+    fn is_type(self) -> bool {
+        use LLVMMetadataKind::*;
+        let kind = ffi!(LLVMGetMetadataKind(self.0));
+        matches!(kind, LLVMDIBasicTypeMetadataKind | LLVMDIDerivedTypeMetadataKind | LLVMDICompositeTypeMetadataKind)
+    }
+
+    /// The DWARF tag of a type or a member; 0 for any other node.
+    pub fn tag(self) -> u16 {
+        if self.is_type() { ffi!(LLVMGetDINodeTag(self.0)) } else { 0 }
+    }
+
+    /// Of a type or a member, in bytes.
+    pub fn size_and_offset(self) -> (u64, u64) {
+        match self.is_type() {
+            true => (ffi!(LLVMDITypeGetSizeInBits(self.0)) / 8, ffi!(LLVMDITypeGetOffsetInBits(self.0)) / 8),
+            false => (0, 0),
+        }
     }
 }
 

@@ -4,9 +4,11 @@ use crate::constant::write_constant;
 use crate::function::FunctionLifter;
 use crate::llvm::{DebugLocation, Declaration, Meta, Module, Scope, Val};
 use crate::slots::space;
+use crate::symbols::TypeReader;
 use crate::{Result, unsupported};
 use rustc_hash::FxHashMap;
 use softwarp_abi::launch::ARENA_ALIGNMENT;
+use softwarp_abi::symbols::{Static, Symbols};
 use softwarp_ir::*;
 use std::sync::Arc;
 
@@ -42,13 +44,38 @@ impl<'m> ModuleLifter<'m> {
         }
     }
 
-    pub fn lift(mut self, entry: Val<'m>) -> Result<Kernel> {
+    pub fn lift(&mut self, entry: Val<'m>) -> Result<Kernel> {
         self.function(entry);
         while let Some(&next) = self.functions.get(FunctionId::from_index(self.kernel.functions.len())) {
-            let function = FunctionLifter::lift(&mut self, next, next == entry)?;
+            let function = FunctionLifter::lift(self, next, next == entry)?;
             self.kernel.functions.push(function);
         }
-        Ok(self.kernel)
+        Ok(std::mem::take(&mut self.kernel))
+    }
+
+    /// Describes the variables and locations of the kernel that was lifted.
+    pub fn symbols(&self) -> Symbols {
+        let mut reader = TypeReader::new(self.module);
+        let mut symbols = Symbols::default();
+        symbols.variables.resize(self.source_variables.len(), 0);
+        for (&(variable, _), id) in &self.source_variables {
+            symbols.variables[id.index()] = reader.variable(variable).1;
+        }
+        for (&global, id) in &self.globals {
+            let described = self.module.attached(global, "dbg").and_then(|expression| self.module.node(expression, 0));
+            let named = described.map(|variable| reader.variable(variable)).filter(|(name, _)| !name.is_empty());
+            symbols.statics.extend(named.map(|(name, ty)| Static { name, ty, variable: id.0 }));
+        }
+        symbols.statics.sort_by_key(|variable| variable.variable);
+        symbols.scopes.resize(self.locations.len(), Vec::new());
+        let mut numbers = FxHashMap::default();
+        for (location, id) in &self.locations {
+            for scope in self.module.scopes_around(location.scope()) {
+                let next = numbers.len() as u32;
+                symbols.scopes[id.index()].push(*numbers.entry(scope).or_insert(next));
+            }
+        }
+        Symbols { types: reader.finish(), ..symbols }
     }
 
     pub fn function(&mut self, function: Val<'m>) -> FunctionId {

@@ -1,5 +1,7 @@
 mod report;
 
+pub use report::demangled;
+
 use crate::options::SettingOptions;
 use anyhow::{Context, Result, bail, ensure};
 use report::{KernelReport, Report};

@@ -27,6 +27,8 @@ pub struct Dispatch {
     range: Range,
     shape: Shape,
     private_bytes: u64,
+    /// By linear index.
+    groups: std::ops::Range<u64>,
 }
 
 /// What the threads of a running launch share.
@@ -59,7 +61,17 @@ impl Dispatch {
             )));
         }
         shape.threads = shape.threads.min((room / private_bytes.max(1)) as usize);
-        Ok(Self { executable, range: *range, shape, private_bytes })
+        Ok(Self { executable, range: *range, groups: 0..volume(shape.num_groups), shape, private_bytes })
+    }
+
+    /// The same launch with only these groups, by linear index. The code must keep the application's groups.
+    pub fn only_groups(&self, groups: std::ops::Range<u64>) -> Self {
+        let end = groups.end.min(self.groups.end);
+        Self { groups: groups.start.min(end)..end, ..self.clone() }
+    }
+
+    fn group_count(&self) -> u64 {
+        self.groups.end - self.groups.start
     }
 
     /// Whether the launch is sure to end within microseconds, whatever anyone else does.
@@ -102,7 +114,7 @@ impl Dispatch {
             launch: self.launch(&words, &services),
             needs,
             services: &services,
-            chunks: Chunks::new(volume(self.shape.num_groups), self.shape.threads, self.shape.chunk_sizes.clone()),
+            chunks: Chunks::new(self.group_count(), self.shape.threads, self.shape.chunk_sizes.clone()),
             stopped_at: AtomicU32::new(0),
         };
         let share = || self.engine().pool.share(self.shape.threads - 1, &|| run.work());
@@ -171,7 +183,7 @@ impl Run<'_> {
         let engine = self.dispatch.engine();
         // The CPU has one switch for both precisions, and double precision must keep its denormals.
         let _mode = FloatMode::enter(!engine.profile().denormals && !self.dispatch.executable.plan.uses_double);
-        let order = engine.settings().shuffle.map(|seed| Permutation::new(volume(self.launch.num_groups), seed));
+        let order = engine.settings().shuffle.map(|seed| Permutation::new(self.dispatch.group_count(), seed));
         while let Some(mut chunk) = self.chunks.take() {
             let went_on = match &order {
                 None => self.run_groups(&mut arenas, chunk.start, chunk.end - chunk.start),
@@ -189,6 +201,7 @@ impl Run<'_> {
 
     /// Says whether the launch goes on.
     fn run_groups(&self, arenas: &mut Arenas, first: u64, count: u64) -> bool {
+        let first = self.dispatch.groups.start + first;
         let status = match self.services.cancel.load(Relaxed) {
             // SAFETY: the launch and the arenas are as the plan asks, and `run` has the caller's word for the rest.
             0 => unsafe {

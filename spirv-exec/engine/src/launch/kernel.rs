@@ -6,12 +6,13 @@ use super::variants::{self, Choice};
 use super::{Range, volume};
 use crate::load::{Loaded, show};
 use crate::program::Shared;
-use crate::{Error, cache};
+use crate::{Engine, Error, cache};
 use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;
 use softwarp_abi::image::ImageDescriptor;
 use softwarp_abi::program::{ArgumentKind, KernelInfo};
 use softwarp_abi::protocol::{Failure, FailureKind};
+use softwarp_abi::symbols::Lifted;
 use softwarp_abi::variant::{Code, CodeOptions, Plan, RangeFacts, Variant};
 use std::sync::Arc;
 
@@ -92,7 +93,8 @@ impl Kernel {
         Dispatch::new(Arc::new(executable), range, local)
     }
 
-    fn local_size(&self, range: &Range) -> [u64; 3] {
+    /// The size of the groups of a launch.
+    pub fn local_size(&self, range: &Range) -> [u64; 3] {
         range.local.unwrap_or_else(|| self.suggested_local_size(range.global)).map(|size| size.max(1))
     }
 
@@ -123,6 +125,21 @@ impl Kernel {
             }
         }
         Ok(code)
+    }
+
+    /// The kernel's IR as it was written, for any launch.
+    pub fn lift(&self) -> Result<Lifted, Failure> {
+        let variant = self.variant(RangeFacts::ANY, Vec::new());
+        self.engine().lift(&self.program.module.bitcode, &self.info().name, variant)
+    }
+
+    pub fn engine(&self) -> &Arc<Engine> {
+        &self.program.engine
+    }
+
+    /// The block of the program's variables; null if it has none.
+    pub fn program_data(&self) -> *mut u8 {
+        self.program.data.as_ref().map_or(std::ptr::null_mut(), |data| data.as_ptr())
     }
 
     fn check_local_memory(&self, bytes: u64) -> Result<(), Error> {

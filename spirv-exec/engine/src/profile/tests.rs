@@ -36,6 +36,7 @@ fn features_follow_the_profile() {
 fn mistakes_are_named_with_their_line() {
     for (text, message) in [
         ("fp64 = false\n\nlocal_memroy = 1024", "line 3: unknown key `local_memroy`; the nearest is `local_memory`"),
+        ("", "it has no keys"),
         ("FP64 = false", "line 1: unknown key `FP64`; the nearest is `fp64`"),
         ("\nsub_group_size = 24", "line 2: `sub_group_size` is 24: expected a power of two up to 64"),
         ("local_memory = \"48 KB\"", "line 1: `local_memory` is \"48 KB\": expected a number of bytes, or a size in"),

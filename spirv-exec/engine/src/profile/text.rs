@@ -45,6 +45,9 @@ pub fn parse(name: &str, text: &str) -> Result<DeviceProfile, String> {
         let line: String = text.lines().nth(number - 1).unwrap_or_default().chars().take(120).collect();
         format!("line {number}: {}\n  {line}", error.message())
     })?;
+    if table.is_empty() {
+        return Err("it has no keys".into());
+    }
     let mut entries: Vec<_> = table.iter().collect();
     entries.sort_by_key(|(key, _)| key.span().start);
     let mut profile = DeviceProfile { name: name.into(), ..DeviceProfile::default() };

@@ -45,11 +45,8 @@ pub unsafe extern "C" fn serve(worker: *mut Worker, service: u32, active: u64, l
         unsafe {
             let services = &*(*worker).host.cast::<Services>();
             let operand = |index: usize| *words.add(index * lanes + lane);
-            *words.add(lane) = match Service::from_repr(service) {
-                Some(Service::Printf) => services.print(std::array::from_fn(operand)) as u64,
-                Some(Service::AssertFailed) => services.fail(std::array::from_fn(operand)),
-                None => u64::MAX,
-            };
+            *words.add(lane) =
+                Service::from_repr(service).map_or(u64::MAX, |service| services.perform(service, operand));
         }
     }
 }
@@ -62,6 +59,20 @@ unsafe fn c_string<'a>(address: u64) -> &'a CStr {
 }
 
 impl Services {
+    /// Performs a service for one work-item.
+    ///
+    /// # Safety
+    /// The operands must be what the service documents.
+    pub unsafe fn perform(&self, service: Service, operand: impl Fn(usize) -> u64) -> u64 {
+        // SAFETY: as the caller says.
+        unsafe {
+            match service {
+                Service::Printf => self.print(std::array::from_fn(operand)) as u64,
+                Service::AssertFailed => self.fail(std::array::from_fn(operand)),
+            }
+        }
+    }
+
     unsafe fn print(&self, [item, format, words, count]: [u64; 4]) -> i64 {
         let mut printed = self.printed.lock();
         let start = printed.text.len();

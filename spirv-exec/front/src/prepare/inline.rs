@@ -32,7 +32,7 @@ struct Facts {
     reaches_image: bool,
 }
 
-pub fn inline(module: &Module, entry: Value, images: &mut Images) -> Result<()> {
+pub fn inline(module: &Module, entry: Value, images: &mut Images, simplify: bool) -> Result<()> {
     let graph = CallGraph::new([entry]);
     let facts = gather_facts(&graph);
     if facts[&entry].synchronizes {
@@ -50,7 +50,9 @@ pub fn inline(module: &Module, entry: Value, images: &mut Images) -> Result<()> 
     let postponed = inliner.flatten(entry.calls().map(|(call, _)| call).collect(), None)?;
     if postponed {
         // Images and samplers that were passed through variables are now seen to be the kernel's arguments.
-        module.transform(optimize::BEFORE_IMAGES);
+        if simplify {
+            module.transform(optimize::BEFORE_IMAGES);
+        }
         inliner.flatten(entry.calls().map(|(call, _)| call).collect(), Some(images))?;
     }
     images.finish(module);

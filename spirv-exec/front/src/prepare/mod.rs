@@ -33,6 +33,35 @@ pub fn prepare<'c>(
     variant: &Variant,
     last_passes: &str,
 ) -> Result<Prepared<'c>> {
+    let module = flatten(context, bitcode, name, variant, true)?;
+    module.transform(optimize::AFTER_INLINING);
+    let assumes_local_size = primitives::narrow_queries(&module, variant);
+    let is_huge = optimize::optimize(&module);
+    module.transform(last_passes);
+    Ok(Prepared { module, assumes_local_size, assumes_small_ids: variant.range.small_ids, is_huge })
+}
+
+/// As [`prepare`], but the program's variables stay in memory and its statements in their order.
+pub fn prepare_unoptimized<'c>(
+    context: &'c Context,
+    bitcode: &[u8],
+    name: &str,
+    variant: &Variant,
+    last_passes: &str,
+) -> Result<Module<'c>> {
+    let module = flatten(context, bitcode, name, variant, false)?;
+    module.transform(&format!("globaldce,{last_passes}"));
+    Ok(module)
+}
+
+/// Gives the kernel its entry and its built-ins, and inlines.
+fn flatten<'c>(
+    context: &'c Context,
+    bitcode: &[u8],
+    name: &str,
+    variant: &Variant,
+    simplify: bool,
+) -> Result<Module<'c>> {
     let module = read_bitcode_for(context, bitcode, name).map_err(damaged)?;
     let kernel = module.function(name).filter(|kernel| kernel.is_kernel() && !kernel.is_declaration());
     let kernel = kernel.ok_or_else(|| rejected(format!("the program has no kernel named `{name}`")))?;
@@ -44,17 +73,13 @@ pub fn prepare<'c>(
         function.add_attribute(Position::Function, Attribute::Flag("convergent"));
     }
     volatile::relax_private_integers(&module);
-    module.transform(optimize::BEFORE_BUILT_INS);
+    module.transform(if simplify { optimize::BEFORE_BUILT_INS } else { "globaldce" });
 
     builtins::link(&module).map_err(|cause| rejected(cause.trim_start_matches("error: ")))?;
     hide_all_but(&module, entry);
     primitives::specialize(&module, variant, relaxed_math);
-    inline::inline(&module, entry, &mut images)?;
-    module.transform(optimize::AFTER_INLINING);
-    let assumes_local_size = primitives::narrow_queries(&module, variant);
-    let is_huge = optimize::optimize(&module);
-    module.transform(last_passes);
-    Ok(Prepared { module, assumes_local_size, assumes_small_ids: variant.range.small_ids, is_huge })
+    inline::inline(&module, entry, &mut images, simplify)?;
+    Ok(module)
 }
 
 /// Leaves the entry as the only symbol that must stay, and gives all functions one way to be called.

@@ -1,0 +1,272 @@
+//! The debugger's commands.
+
+use super::debuggee::{Debuggee, Event};
+use super::report;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use softwarp_debugger::protocol::{Answer, Breakpoint, Frame, Item, Motion, Place, Question, Reason, Request, Stop};
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::process::{Command, ExitCode};
+
+pub struct Verb {
+    pub name: &'static str,
+    short: &'static str,
+    usage: &'static str,
+    help: &'static str,
+    run: fn(&mut Console, &str) -> Result<String>,
+}
+
+macro_rules! verbs {
+    ($($name:literal $short:literal $usage:literal $help:literal $run:expr;)*) => {
+        &[$(Verb { name: $name, short: $short, usage: $usage, help: $help, run: $run }),*]
+    };
+}
+
+pub const VERBS: &[Verb] = verbs! {
+    "break" "b" "[NAME|[FILE:]LINE] [item ID] [if EXPR]" "stops at a kernel, a function or a line" Console::add_breakpoint;
+    "watch" "w" "EXPR [item ID] [if EXPR]" "stops when this memory changes" Console::add_watchpoint;
+    "delete" "d" "[NUMBER]" "removes one breakpoint, or all" Console::delete;
+    "run" "r" "" "starts the program" |console, _| console.start();
+    "continue" "c" "" "runs to the next stop" |console, _| console.resume(Motion::Continue);
+    "step" "s" "" "runs the work-item to its next line" |console, _| console.resume(Motion::Step);
+    "next" "n" "" "the same, over calls" |console, _| console.resume(Motion::Next { frame: console.frame });
+    "finish" "fin" "" "runs until the function returns" |console, _| console.resume(Motion::Finish { frame: console.frame });
+    "item" "" "ID" "selects a work-item; one that has not started runs to this line" Console::select_item;
+    "backtrace" "bt" "" "shows the calls" |console, _| console.show(Request::Frames);
+    "frame" "f" "[NUMBER]" "selects a call" |console, text| console.select_frame(if text.is_empty() { console.frame } else { text.parse()? });
+    "up" "" "" "selects the caller" |console, _| console.select_frame(console.frame + 1);
+    "down" "" "" "selects the callee" |console, _| console.select_frame(console.frame.saturating_sub(1));
+    "print" "p" "EXPR" "shows a value; *p@8 shows 8 elements" |console, text| console.ask(Question::Value(text.into()));
+    "lanes" "" "[EXPR]" "shows the sub-group's active mask, and a value in each lane"
+        |console, text| console.ask(Question::Lanes((!text.is_empty()).then(|| text.into())));
+    "info" "i" "locals|breakpoints" "lists the variables or the breakpoints" Console::info;
+    "list" "l" "" "shows the source around the line" |console, _| console.list();
+    "help" "h" "" "lists the commands" |_, _| Ok(help());
+    "quit" "q" "" "ends the program and the debugger" |console, _| console.quit();
+};
+
+pub struct Console {
+    command: Command,
+    debuggee: Option<Debuggee>,
+    breakpoints: Vec<Breakpoint>,
+    numbers: u32,
+    hit: BTreeSet<u32>,
+    stop: Option<Stop>,
+    frame: usize,
+    /// Of the last run.
+    pub status: Option<u8>,
+    pub has_quit: bool,
+}
+
+fn help() -> String {
+    let row = |verb: &Verb| format!("{:<4}{:<48} {}", verb.short, format!("{} {}", verb.name, verb.usage), verb.help);
+    VERBS.iter().map(row).collect::<Vec<_>>().join("\n")
+}
+
+pub fn find_verb(word: &str) -> Result<&'static Verb> {
+    let begun: Vec<_> = VERBS.iter().filter(|verb| verb.name.starts_with(word)).collect();
+    match (VERBS.iter().find(|verb| verb.name == word || verb.short == word), &begun[..]) {
+        (Some(verb), _) | (None, &[verb]) => Ok(verb),
+        _ => {
+            let nearest =
+                softwarp_engine::profile::nearest(word, VERBS.iter().map(|verb| verb.name)).unwrap_or_default();
+            bail!("there is no command `{word}`; the nearest is `{nearest}`, and `help` lists all")
+        }
+    }
+}
+
+impl Console {
+    pub fn new(command: Command) -> Self {
+        let (breakpoints, hit) = Default::default();
+        Self {
+            command,
+            debuggee: None,
+            breakpoints,
+            numbers: 0,
+            hit,
+            stop: None,
+            frame: 0,
+            status: None,
+            has_quit: false,
+        }
+    }
+
+    /// The status is the program's, unless a command fails or the script quits.
+    pub fn script(mut self, name: &str, lines: impl Iterator<Item = String>) -> Result<ExitCode> {
+        for (line, number) in
+            lines.zip(1..).filter(|(line, _)| !line.trim().is_empty() && !line.trim().starts_with('#'))
+        {
+            writeln!(std::io::stdout(), "(softwarp) {}", line.trim())?;
+            self.execute(&line).with_context(|| format!("{name}:{number}"))?;
+            if self.has_quit {
+                return Ok(self.status.unwrap_or(0).into());
+            }
+        }
+        if self.debuggee.is_none() && self.status.is_none() {
+            self.execute("run")?;
+        }
+        self.delete("")?;
+        while self.stop.is_some() {
+            self.execute("continue")?;
+        }
+        Ok(self.status.unwrap_or(0).into())
+    }
+
+    pub fn execute(&mut self, line: &str) -> Result<()> {
+        let (word, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+        let text = (find_verb(word)?.run)(self, rest.trim())?;
+        if !text.is_empty() {
+            writeln!(std::io::stdout(), "{text}")?;
+        }
+        Ok(())
+    }
+
+    fn add_breakpoint(&mut self, text: &str) -> Result<String> {
+        let (place, item, condition) = split_clauses(text)?;
+        let (file, line) = place.rsplit_once(':').map_or((None, place), |(file, line)| (Some(file.into()), line));
+        let here = self.stop.as_ref().and_then(|stop| stop.frame.as_ref());
+        let place = match (line.parse(), here) {
+            (Ok(line), _) => Place::Line { file, line },
+            (_, Some(here)) if place.is_empty() => Place::Line { file: Some(here.file.clone()), line: here.line },
+            _ if place.is_empty() => Place::Start,
+            _ if place.contains(char::is_whitespace) => bail!("`{place}` is not a name or a line"),
+            _ => Place::Function(place.rsplit("::").next().unwrap_or(place).into()),
+        };
+        Ok(self.add(place, item, condition))
+    }
+
+    fn add_watchpoint(&mut self, text: &str) -> Result<String> {
+        let ((expression, item, condition), frame) = (split_clauses(text)?, self.frame);
+        let Answer::Watch(watch) = self.stopped()?.ask(frame, Question::Watch(expression.into()))? else {
+            bail!("no address")
+        };
+        Ok(self.add(Place::Watch(watch), item, condition))
+    }
+
+    fn add(&mut self, place: Place, item: Option<Item>, condition: Option<String>) -> String {
+        self.numbers += 1;
+        let breakpoint = Breakpoint { number: self.numbers, place, item, condition };
+        self.breakpoints.push(breakpoint.clone());
+        report::breakpoint(&breakpoint)
+    }
+
+    fn delete(&mut self, text: &str) -> Result<String> {
+        let before = self.breakpoints.len();
+        self.breakpoints.retain(|breakpoint| !text.is_empty() && breakpoint.number.to_string() != text);
+        ensure!(text.is_empty() || self.breakpoints.len() < before, "there is no breakpoint {text}");
+        Ok(String::new())
+    }
+
+    fn info(&mut self, topic: &str) -> Result<String> {
+        let is = |name: &str| !topic.is_empty() && name.starts_with(topic);
+        match () {
+            () if is("locals") || is("args") => self.ask(Question::Variables),
+            () if is("breakpoints") => {
+                Ok(self.breakpoints.iter().map(report::breakpoint).collect::<Vec<_>>().join("\n"))
+            }
+            () => bail!("`info` takes `locals` or `breakpoints`"),
+        }
+    }
+
+    fn start(&mut self) -> Result<String> {
+        (self.debuggee, self.stop, self.status) = (None, None, None);
+        self.debuggee = Some(Debuggee::start(&mut self.command, self.breakpoints.clone())?);
+        self.wait()
+    }
+
+    fn quit(&mut self) -> Result<String> {
+        (self.debuggee, self.stop, self.has_quit) = (None, None, true);
+        Ok(String::new())
+    }
+
+    fn stopped(&mut self) -> Result<&mut Debuggee> {
+        self.debuggee.as_mut().context("the program is not running; `run` starts it")
+    }
+
+    fn resume(&mut self, motion: Motion) -> Result<String> {
+        let breakpoints = self.breakpoints.clone();
+        self.stopped()?.set_breakpoints(breakpoints);
+        self.stopped()?.resume(motion)?;
+        self.wait()
+    }
+
+    fn wait(&mut self) -> Result<String> {
+        loop {
+            match self.stopped()?.poll()? {
+                Some(Event::Stopped(stop)) => return Ok(self.arrive(stop)),
+                Some(Event::Exited(status)) => {
+                    (self.debuggee, self.stop, self.status) = (None, None, Some(status));
+                    let missed = self.breakpoints.iter().filter(|breakpoint| !self.hit.contains(&breakpoint.number));
+                    let missed: String =
+                        missed.map(|it| format!("{} was never hit.\n", report::breakpoint(it))).collect();
+                    return Ok(format!("{missed}The program exited with status {status}."));
+                }
+                None => {}
+            }
+        }
+    }
+
+    fn arrive(&mut self, stop: Stop) -> String {
+        if let Reason::Breakpoint(number) | Reason::Watchpoint(number) = stop.reason {
+            self.hit.insert(number);
+        }
+        let whereabouts = |stop: &Stop| (stop.item, stop.frame.as_ref().map(|frame| frame.function.clone()));
+        let text = report::stop(&stop, self.stop.as_ref().map(whereabouts) != Some(whereabouts(&stop)));
+        (self.stop, self.frame) = (Some(stop), 0);
+        text
+    }
+
+    fn select_item(&mut self, text: &str) -> Result<String> {
+        let item = parse_item(text)?;
+        match self.stopped()?.request(&Request::Select(item))? {
+            Answer::Stopped(stop) => Ok(self.arrive(stop)),
+            _ => self.resume(Motion::ToItem(item)),
+        }
+    }
+
+    fn frame_at(&mut self, index: usize) -> Result<Frame> {
+        let Answer::Frames(frames) = self.stopped()?.request(&Request::Frames)? else { bail!("no frames") };
+        frames.into_iter().nth(index).with_context(|| format!("there is no frame {index}"))
+    }
+
+    fn select_frame(&mut self, index: usize) -> Result<String> {
+        let frame = self.frame_at(index)?;
+        self.frame = index;
+        Ok(format!("{}\n{}", report::frame(index, &frame), report::line(&frame)))
+    }
+
+    fn list(&mut self) -> Result<String> {
+        Ok(report::listing(&self.ask(Question::Source)?, self.frame_at(self.frame)?.line))
+    }
+
+    fn ask(&mut self, question: Question) -> Result<String> {
+        self.show(Request::Ask(self.frame, question))
+    }
+
+    fn show(&mut self, request: Request) -> Result<String> {
+        let answer = self.stopped()?.request(&request)?;
+        Ok(report::answer(&answer, self.stop.as_ref().context("no kernel is stopped")?))
+    }
+}
+
+/// `WHAT [item ID] [if EXPR]`.
+pub fn split_clauses(text: &str) -> Result<(&str, Option<Item>, Option<String>)> {
+    fn clause<'t>(text: &'t str, word: &str) -> (&'t str, Option<&'t str>) {
+        let parts =
+            text.strip_prefix(&format!("{word} ")).map(|rest| ("", rest)).or(text.split_once(&format!(" {word} ")));
+        parts.map_or((text, None), |(before, after)| (before.trim(), Some(after.trim())))
+    }
+    let (rest, condition) = clause(text, "if");
+    let (what, item) = clause(rest, "item");
+    condition.map(softwarp_debugger::check_syntax).transpose().map_err(|error| anyhow!(error))?;
+    Ok((what, item.map(parse_item).transpose()?, condition.map(String::from)))
+}
+
+fn parse_item(text: &str) -> Result<Item> {
+    let ids: Result<Vec<u64>, _> = text.trim_matches(['(', ')']).split(',').map(|id| id.trim().parse()).collect();
+    let ids = ids
+        .ok()
+        .filter(|ids| ids.len() <= 3)
+        .with_context(|| format!("`{text}` is not a global id, such as 5 or 5,2"))?;
+    Ok([0, 1, 2].map(|dimension| ids.get(dimension).copied().unwrap_or(0)))
+}

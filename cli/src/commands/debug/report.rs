@@ -1,0 +1,94 @@
+//! The debugger's answers as text.
+
+use crate::commands::inspect::demangled;
+use softwarp_debugger::protocol::{Answer, Breakpoint, Frame, Item, Lane, LaneState, Place, Reason, Stop, describe_id};
+
+/// The lines that `list` shows on each side of the current one.
+const CONTEXT_LINES: usize = 5;
+
+pub fn stop(stop: &Stop, with_place: bool) -> String {
+    let heading = match stop.reason {
+        Reason::Breakpoint(number) => format!("Breakpoint {number}, "),
+        Reason::Watchpoint(number) => format!("Watchpoint {number}, "),
+        Reason::Fault => "Fault, ".into(),
+        Reason::Step => String::new(),
+    };
+    let id = |id| describe_id(id, stop.dimensions);
+    let place = stop.frame.as_ref().map(|frame| format!(", in {}", place(frame))).unwrap_or_default();
+    let (item, group, local) = (id(stop.item), id(stop.group), id(stop.local_id));
+    let lines = [
+        stop.note.clone(),
+        (with_place || stop.reason != Reason::Step).then(|| {
+            format!("{heading}work-item {item} (group {group}, local id {local}) of {}{place}", demangled(&stop.kernel))
+        }),
+        stop.frame.as_ref().map(line),
+    ];
+    lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}
+
+fn place(frame: &Frame) -> String {
+    format!("{} at {}:{}", demangled(&frame.function), frame.file, frame.line)
+}
+
+pub fn line(frame: &Frame) -> String {
+    format!("{}\t{}", frame.line, frame.text)
+}
+
+pub fn frame(index: usize, frame: &Frame) -> String {
+    format!("#{index}  {}", place(frame))
+}
+
+pub fn listing(source: &str, current: u32) -> String {
+    let near =
+        source.lines().zip(1..).skip((current as usize).saturating_sub(CONTEXT_LINES + 1)).take(2 * CONTEXT_LINES + 1);
+    let lines =
+        near.map(|(text, number): (_, u32)| format!("{}{number}\t{text}", if number == current { ">" } else { " " }));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+pub fn breakpoint(breakpoint: &Breakpoint) -> String {
+    let Breakpoint { number, place, item, condition } = breakpoint;
+    let place = match place {
+        Place::Start => format!("Breakpoint {number} at the start of any kernel"),
+        Place::Function(name) => format!("Breakpoint {number} at {name}"),
+        Place::Line { file: Some(file), line } => format!("Breakpoint {number} at {file}:{line}"),
+        Place::Line { file: None, line } => format!("Breakpoint {number} at line {line}"),
+        Place::Watch(watch) => format!("Watchpoint {number} on {}", watch.expression),
+    };
+    let dimensions = |item: Item| item.iter().rposition(|&id| id != 0).map_or(1, |last| last + 1);
+    let item = item.map(|item| format!(" for work-item {}", describe_id(item, dimensions(item)))).unwrap_or_default();
+    format!("{place}{item}{}", condition.as_ref().map(|condition| format!(" if {condition}")).unwrap_or_default())
+}
+
+pub fn answer(answer: &Answer, stop: &Stop) -> String {
+    let lines: Vec<_> = match answer {
+        Answer::Values(values) if values.is_empty() => {
+            vec!["No variables. SPIR and SPIR-V have them if compiled with -O0 -g.".into()]
+        }
+        Answer::Values(values) => values.iter().map(|shown| format!("{} = {}", shown.name, shown.value)).collect(),
+        Answer::Frames(frames) => frames.iter().enumerate().map(|(index, it)| frame(index, it)).collect(),
+        Answer::Lanes(lanes) => self::lanes(lanes, stop),
+        Answer::Source(source) => vec![source.clone()],
+        Answer::Stopped(_) | Answer::NotStarted | Answer::Watch(_) | Answer::Error(_) => Vec::new(),
+    };
+    lines.join("\n")
+}
+
+fn lanes(lanes: &[Lane], stop: &Stop) -> Vec<String> {
+    let mask: String = lanes.iter().map(|lane| if lane.state == LaneState::Active { '1' } else { '.' }).collect();
+    let row = |(index, lane): (usize, &Lane)| {
+        let state = match lane.state {
+            LaneState::Active => "active",
+            LaneState::Waiting => "waiting",
+            LaneState::AtBarrier => "at barrier",
+            LaneState::Finished => "finished",
+        };
+        let (mark, item) = (if lane.item == stop.item { '*' } else { ' ' }, describe_id(lane.item, stop.dimensions));
+        let line = lane.line.map(|line| line.to_string()).unwrap_or_default();
+        format!("{mark}{index:>3}  {item:<12} {state:<10} {line:>4}  {}", lane.value.as_deref().unwrap_or_default())
+            .trim_end()
+            .into()
+    };
+    let heading = [format!("active mask {mask}"), "lane  work-item    state      line  value".into()];
+    heading.into_iter().chain(lanes.iter().enumerate().map(row)).collect()
+}

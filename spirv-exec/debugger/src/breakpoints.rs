@@ -1,0 +1,107 @@
+//! The user's breakpoints, as they apply to one launch.
+
+use crate::protocol::{Breakpoint, Item, PROGRAM_SOURCE, Place, Watch};
+use crate::subject::Subject;
+use crate::trail::{IR_FILE, Spot};
+use softwarp_interpreter::Launch;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub struct Armed {
+    pub breakpoint: Breakpoint,
+    /// The only group that can hit it, by linear index.
+    pub group: Option<u64>,
+    /// For a line: each file that it is in, and the first line with code from there on.
+    lines: Vec<(String, u32)>,
+}
+
+/// The linear index of a work-item's group, if the launch has that work-item.
+pub fn group_of(launch: &Launch, item: Item) -> Option<u64> {
+    (0..3).rev().try_fold(0, |index, d| {
+        let id = item[d].checked_sub(launch.global_offset[d]).filter(|&id| id < launch.global_size[d])?;
+        Some(index * launch.num_groups()[d] + id / launch.local_size[d])
+    })
+}
+
+impl Armed {
+    /// `None` if this launch cannot hit the breakpoint.
+    pub fn new(breakpoint: Breakpoint, subject: &Subject, launch: &Launch, launch_number: u64) -> Option<Self> {
+        let mut group = breakpoint.item.map_or(Some(None), |item| group_of(launch, item).map(Some))?;
+        let mut lines = Vec::new();
+        let applies = match &breakpoint.place {
+            Place::Start => true,
+            Place::Function(name) => {
+                names_kernel(name, subject) || subject.statements().any(|place| names_function(name, &place.function))
+            }
+            Place::Line { file, line } => {
+                lines = resolve(subject, file.as_deref(), *line);
+                !lines.is_empty()
+            }
+            Place::Watch(watch) => {
+                group = watch.owner.map(|(_, group)| group).or(group);
+                watch.process == std::process::id() && watch.owner.is_none_or(|(launch, _)| launch == launch_number)
+            }
+        };
+        applies.then_some(Self { breakpoint, group, lines })
+    }
+
+    /// Whether coming to a line at this level of calls is a hit, before the condition is asked.
+    pub fn is_at(&self, subject: &Subject, spot: &Spot, level: usize, is_new_call: bool) -> bool {
+        match &self.breakpoint.place {
+            Place::Start => is_new_call && level == 0,
+            Place::Function(name) => {
+                is_new_call
+                    && (level == 0 && names_kernel(name, subject) || names_function(name, subject.function_name(spot)))
+            }
+            _ => self.lines.iter().any(|(file, line)| *line == spot.line && file == subject.file(spot)),
+        }
+    }
+
+    pub fn watch(&self) -> Option<&Watch> {
+        if let Place::Watch(watch) = &self.breakpoint.place { Some(watch) } else { None }
+    }
+}
+
+/// A SYCL kernel has the name of a class inside its mangled one.
+fn names_kernel(name: &str, subject: &Subject) -> bool {
+    subject.name == name || subject.name.starts_with("_Z") && subject.name.contains(&format!("{}{name}", name.len()))
+}
+
+fn names_function(name: &str, function: &str) -> bool {
+    function.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('<'))
+}
+
+fn resolve(subject: &Subject, file: Option<&str>, line: u32) -> Vec<(String, u32)> {
+    if !subject.has_lines() {
+        return Vec::from_iter(file.is_none_or(|file| file == IR_FILE).then(|| (IR_FILE.into(), line)));
+    }
+    let in_program = file.and_then(|file| subject.lines_before(file));
+    let wanted_in = |known: &str| match (file, in_program) {
+        (_, Some(before)) if known == PROGRAM_SOURCE => line.checked_add(before),
+        (Some(file), _) => (Path::new(known).ends_with(file)
+            || Path::new(file).ends_with(known.trim_start_matches("./")))
+        .then_some(line),
+        (None, _) => (![".h", ".hpp"].iter().any(|header| known.ends_with(header))).then_some(line),
+    };
+    // For each function: whether it has begun by the wanted line, and its first line with code from there on.
+    let mut functions = BTreeMap::<_, (bool, Option<u32>)>::new();
+    let declarations =
+        subject.ir.source.variables.values().map(|variable| &subject.ir.source.locations[variable.declared_at]);
+    for (place, has_code) in
+        subject.statements().map(|place| (place, true)).chain(declarations.map(|place| (place, false)))
+    {
+        let Some(wanted) = wanted_in(&place.file) else { continue };
+        let (has_begun, next) = functions.entry((&place.file, &place.function)).or_default();
+        *has_begun |= place.line <= wanted;
+        if has_code && place.line >= wanted {
+            *next = Some(next.map_or(place.line, |next| next.min(place.line)));
+        }
+    }
+    let mut lines: Vec<_> = (functions.into_iter().filter(|(_, (has_begun, _))| *has_begun))
+        .filter_map(|((file, _), (_, next))| Some((file.to_string(), next?)))
+        .collect();
+    // Of a lambda and the function around it, the nearer line is meant.
+    lines.sort();
+    lines.dedup_by(|later, first| later.0 == first.0);
+    lines
+}

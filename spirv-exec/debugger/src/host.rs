@@ -1,0 +1,47 @@
+//! Serves an interpreted kernel, and notices its writes to watched memory.
+
+use softwarp_abi::launch::Service;
+use softwarp_engine::{Services, Stdout};
+use softwarp_interpreter::{Host, Memory, Touch, TouchKind, WorkItem};
+use std::ops::Range;
+
+#[derive(Default)]
+pub struct Observer {
+    services: Services,
+    pub watched: Vec<Watched>,
+    /// The message of an assertion that failed.
+    pub failed: Option<String>,
+}
+
+pub struct Watched {
+    pub number: u32,
+    pub addresses: Range<u64>,
+    /// As it was last seen.
+    pub bytes: Vec<u8>,
+    pub writer: Option<WorkItem>,
+}
+
+impl Observer {
+    pub fn flush_printed(&mut self) {
+        // As in compiled code, a closed output does not fail the launch.
+        let _ = std::mem::take(&mut self.services).write_printed(&mut Stdout);
+    }
+}
+
+impl Host for Observer {
+    fn serve(&mut self, _: &mut dyn Memory, service: Service, operands: &[u64]) -> Result<u64, String> {
+        // SAFETY: the operands come from the built-in library, as they do in compiled code.
+        let result = unsafe { self.services.perform(service, |index| operands[index]) };
+        self.failed = self.services.failed_assertion();
+        self.failed.clone().map_or(Ok(result), Err)
+    }
+
+    fn observe(&mut self, touch: &Touch) {
+        let end = touch.address.saturating_add(touch.size.into());
+        for watched in &mut self.watched {
+            if touch.kind != TouchKind::Read && touch.address < watched.addresses.end && watched.addresses.start < end {
+                watched.writer = Some(*touch.item);
+            }
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! What the front end may ask about a stopped work-item.
+
+use crate::expression::{self, Evaluator, Names, Value};
+use crate::memory::ProcessMemory;
+use crate::protocol::{Answer, Breakpoint, Frame, Lane, LaneState, Question, Reason, Stop, Watch};
+use crate::session::Walk;
+use crate::subject::Subject;
+use crate::trail::{Spot, lane_state};
+use softwarp_interpreter::{Launch, Memory, SubGroup, WorkItem};
+use softwarp_ir::{Id, Space, Type, VariableId};
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub subject: &'a Subject,
+    pub launch: &'a Launch,
+    pub memory: &'a ProcessMemory,
+    pub launch_number: u64,
+    pub walk: &'a Walk<'a>,
+    /// The linear local id.
+    pub item: usize,
+}
+
+/// What one call of one work-item can name.
+struct Scope<'a> {
+    view: View<'a>,
+    spot: Spot,
+}
+
+impl<'a> View<'a> {
+    pub fn sub_group(&self) -> &'a SubGroup<'a> {
+        &self.walk.group.sub_groups()[self.item / self.launch.sub_group_size as usize]
+    }
+
+    pub fn lane(&self) -> usize {
+        self.item % self.launch.sub_group_size as usize
+    }
+
+    pub fn work_item(&self) -> &'a WorkItem {
+        &self.sub_group().items()[self.lane()]
+    }
+
+    fn trail(&self) -> &'a [Spot] {
+        &self.walk.trails[self.item]
+    }
+
+    /// From the innermost out.
+    pub fn frames(&self) -> Vec<Frame> {
+        self.trail().iter().rev().map(|spot| self.subject.describe(spot)).collect()
+    }
+
+    pub fn stop(&self, reason: Reason, note: Option<String>) -> Stop {
+        let &WorkItem { global_id: item, local_id, group_id: group, .. } = self.work_item();
+        let (kernel, dimensions) = (self.subject.name.clone(), self.launch.work_dim as usize);
+        let frame = self.trail().last().map(|spot| self.subject.describe(spot));
+        Stop { reason, note, kernel, dimensions, item, group, local_id, frame }
+    }
+
+    /// Whether the work-item stops at a breakpoint that it has come to. A condition that cannot be worked out stops
+    /// it, with a note.
+    pub fn meets(&self, breakpoint: &Breakpoint) -> Option<Option<String>> {
+        let is_other_group = |owner: (u64, u64)| owner.1 != self.walk.index;
+        let is_foreign = matches!(&breakpoint.place, crate::protocol::Place::Watch(watch) if watch.owner.is_some_and(is_other_group));
+        if is_foreign || breakpoint.item.is_some_and(|item| item != self.work_item().global_id) {
+            return None;
+        }
+        let Some(condition) = &breakpoint.condition else { return Some(None) };
+        match self.scope(0).and_then(|scope| scope.evaluator().holds(condition)) {
+            Ok(holds) => holds.then_some(None),
+            Err(error) => Some(Some(format!("the condition `{condition}` cannot be tested: {error}"))),
+        }
+    }
+
+    pub fn answer(&self, frame: usize, question: &Question) -> Result<Answer, String> {
+        let scope = self.scope(frame)?;
+        let evaluator = scope.evaluator();
+        Ok(match question {
+            Question::Variables => Answer::Values(
+                scope.variables().iter().map(|(name, value)| evaluator.shown(name, name, value)).collect(),
+            ),
+            Question::Value(text) => Answer::Values(vec![evaluator.shown(text, text, &evaluator.evaluate(text)?)]),
+            Question::Members(text) => Answer::Values(evaluator.members(text)?),
+            Question::Lanes(text) => Answer::Lanes(self.lanes(scope.spot, text.as_deref())?),
+            Question::Watch(text) => {
+                let (address, ty) = evaluator.locate(text)?;
+                let owner =
+                    (self.memory.space_of(address) != Space::Global).then_some((self.launch_number, self.walk.index));
+                Answer::Watch(Watch { expression: text.clone(), address, ty, process: std::process::id(), owner })
+            }
+            Question::Source => {
+                let file = self.subject.file(&scope.spot);
+                Answer::Source(self.subject.source(file).ok_or(format!("the text of {file} is not at hand"))?)
+            }
+        })
+    }
+
+    fn scope(&self, frame: usize) -> Result<Scope<'a>, String> {
+        let spot = self.trail().iter().rev().nth(frame).ok_or(format!("there is no frame {frame}"))?;
+        Ok(Scope { view: *self, spot: *spot })
+    }
+
+    /// Names mean in every lane what they mean at `spot`.
+    fn lanes(&self, spot: Spot, text: Option<&str>) -> Result<Vec<Lane>, String> {
+        let value_in = |view: View, text: &str| {
+            let scope = Scope { view, spot };
+            scope.evaluator().evaluate(text).map(|value| scope.evaluator().show(&value))
+        };
+        text.map(|text| value_in(*self, text)).transpose()?;
+        let describe = |lane: usize| {
+            let view = View { item: self.item - self.lane() + lane, ..*self };
+            let state = lane_state(self.sub_group(), lane);
+            let line = view.trail().last().map(|spot| spot.line).filter(|_| state != LaneState::Finished);
+            Lane {
+                item: view.work_item().global_id,
+                state,
+                line,
+                value: text.and_then(|text| value_in(view, text).ok()),
+            }
+        };
+        Ok((0..self.sub_group().items().len()).map(describe).collect())
+    }
+}
+
+impl<'a> Scope<'a> {
+    fn evaluator(&self) -> Evaluator<'_> {
+        Evaluator { types: &self.view.subject.symbols.types, names: self }
+    }
+
+    fn frame(&self) -> Option<&'a softwarp_interpreter::Frame<'a>> {
+        let frames: Vec<_> = self.view.sub_group().frames().collect();
+        frames.into_iter().rev().nth(self.spot.depth).filter(|frame| frame.id == self.spot.function)
+    }
+
+    /// Those of the blocks around the line that are declared by then, without any that another hides.
+    fn variables(&self) -> Vec<(String, Value)> {
+        let Subject { ir, symbols, .. } = self.view.subject;
+        let (Some(frame), Some(here)) = (self.frame(), self.spot.location) else { return Vec::new() };
+        let mut visible = Vec::new();
+        for (id, address) in frame.declarations(self.view.lane()) {
+            let variable = &ir.source.variables[id];
+            let (declared, blocks) =
+                (&ir.source.locations[variable.declared_at], &symbols.scopes[variable.declared_at.index()]);
+            let is_around = blocks.first().is_some_and(|block| symbols.scopes[here.index()].contains(block));
+            if is_around
+                && declared.inlined_at == ir.source.locations[here].inlined_at
+                && declared.line <= self.spot.line
+            {
+                visible.push((
+                    blocks.len(),
+                    &variable.name,
+                    Value::Object { ty: symbols.variables[id.index()], address },
+                ));
+            }
+        }
+        let is_hidden = |depth: usize, name: &String| visible.iter().any(|other| other.1 == name && other.0 > depth);
+        let shown = visible.iter().filter(|(depth, name, _)| !is_hidden(*depth, name));
+        shown.map(|(_, name, value)| (name.to_string(), *value)).collect()
+    }
+
+    fn static_variable(&self, name: &str) -> Option<Value> {
+        let variable = self.view.subject.symbols.statics.iter().find(|variable| variable.name == name)?;
+        Some(Value::Object { ty: variable.ty, address: self.view.memory.address(VariableId(variable.variable), 0) })
+    }
+
+    /// A value of the IR, such as `v12`, or a parameter by its name there.
+    fn ir_value(&self, name: &str) -> Option<Value> {
+        let frame = self.frame()?;
+        let function = frame.function;
+        let is_parameter = |value: &_| matches!(*function.op(*value), softwarp_ir::Op::Parameter(index) if function.parameters[index as usize].name == name);
+        let numbered = || Some(softwarp_ir::Value(name.strip_prefix('v')?.parse().ok()?));
+        let value =
+            function.values.ids().find(is_parameter).filter(|_| !self.view.subject.has_lines()).or_else(numbered)?;
+        let (ty, bits) = (function.values.get(value)?.ty, frame.get(value, self.view.lane()));
+        Some(match ty {
+            Type::Ptr => Value::Pointer { target: None, address: bits },
+            Type::Bool => Value::Integer(bits.into()),
+            _ if ty.is_float() => expression::real(&bits.to_le_bytes()[..ty.bytes() as usize]),
+            _ => Value::Integer(ty.sign_extend(bits).into()),
+        })
+    }
+}
+
+impl Names for Scope<'_> {
+    fn variable(&self, name: &str) -> Option<Value> {
+        let local = self.variables().into_iter().find(|(known, _)| known == name).map(|(_, value)| value);
+        local.or_else(|| self.static_variable(name)).or_else(|| self.ir_value(name))
+    }
+
+    fn query(&self, function: &str, dimension: usize) -> Option<u64> {
+        let (item, launch) = (self.view.work_item(), self.view.launch);
+        let sizes = match function {
+            "get_global_id" => item.global_id,
+            "get_local_id" => item.local_id,
+            "get_group_id" => item.group_id,
+            "get_global_size" => launch.global_size,
+            "get_enqueued_local_size" => launch.local_size,
+            "get_num_groups" => launch.num_groups(),
+            "get_sub_group_local_id" => [self.view.lane() as u64; 3],
+            _ => return None,
+        };
+        sizes.get(dimension).copied()
+    }
+
+    fn read(&self, address: u64, size: u64) -> Result<Vec<u8>, String> {
+        self.view.memory.read(address, size)
+    }
+}

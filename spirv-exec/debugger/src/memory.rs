@@ -1,0 +1,193 @@
+//! The application's own memory as the interpreter sees it. An access that would crash is an error instead.
+
+use softwarp_abi::launch::ARENA_ALIGNMENT;
+use softwarp_abi::program::ArgumentKind;
+use softwarp_engine::{Error, Kernel, Memory as Block};
+use softwarp_interpreter::Memory;
+use softwarp_ir::{Access, Arena, Space, Storage, Variable, VariableId};
+use std::collections::HashSet;
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
+
+const PAGE: u64 = 4096;
+/// Left after each variable, so that running off its end is noticed.
+const GAP: u64 = 64;
+
+/// Variables laid out one after another.
+#[derive(Default)]
+struct Layout {
+    places: Vec<Range<u64>>,
+    size: u64,
+    align: u64,
+}
+
+impl Layout {
+    fn add(&mut self, size: u64, align: u64) -> u64 {
+        let start = (self.size + GAP).next_multiple_of(align.max(1));
+        self.places.push(start..start + size);
+        (self.size, self.align) = (start + size, self.align.max(align));
+        start
+    }
+
+    fn stride(&self) -> u64 {
+        (self.size + GAP).next_multiple_of(self.align.max(1))
+    }
+
+    fn holds(&self, offset: u64, size: u64) -> bool {
+        let next = self.places.partition_point(|place| place.end <= offset);
+        self.places.get(next).is_some_and(|place| place.start <= offset && offset + size <= place.end)
+    }
+}
+
+/// A block that holds copies of a layout.
+struct Region {
+    layout: Layout,
+    block: Block,
+}
+
+impl Region {
+    fn offset_of(&self, address: u64) -> Option<u64> {
+        let offset = address.checked_sub(self.block.as_ptr() as u64)?;
+        (offset < self.block.len() as u64).then(|| offset % self.layout.stride())
+    }
+}
+
+pub struct ProcessMemory {
+    /// Reading through this file fails where a pointer would fault.
+    file: File,
+    mapped_pages: HashSet<u64>,
+    private: Region,
+    local: Region,
+    /// In the first work-item, and the distance to the next one's.
+    addresses: Arena<VariableId, (u64, u64)>,
+}
+
+impl ProcessMemory {
+    /// Turns the sizes of `local` arguments into offsets.
+    ///
+    /// # Safety
+    /// The kernel is trusted, as its compiled code is, to write only memory that is its own.
+    pub unsafe fn new(
+        kernel: &Kernel,
+        ir: &softwarp_ir::Kernel,
+        items: u64,
+        arguments: &mut [u64],
+    ) -> Result<Self, Error> {
+        let (mut private, mut local) = (Layout::default(), Layout::default());
+        let mut place = |variable: &Variable| match &variable.storage {
+            Storage::Private => private.add(variable.size, variable.align.into()),
+            Storage::Local => local.add(variable.size, variable.align.into()),
+            Storage::Program { offset } => kernel.program_data() as u64 + offset,
+            Storage::Constant { bytes } => bytes.as_ptr() as u64,
+        };
+        let offsets: Vec<_> = ir.variables.values().map(&mut place).collect();
+        for (word, argument) in arguments.iter_mut().zip(&kernel.info().arguments) {
+            if argument.kind == ArgumentKind::Local {
+                *word = local.add(*word, 128);
+            }
+        }
+        let region = |layout: Layout, copies: u64| {
+            let block = kernel.engine().allocate(layout.stride().saturating_mul(copies) as usize, ARENA_ALIGNMENT);
+            block.map(|block| Region { layout, block })
+        };
+        let (private, local) = (region(private, items)?, region(local, 1)?);
+        let addresses = ir.variables.values().zip(offsets).map(|(variable, offset)| match variable.storage {
+            Storage::Private => (private.block.as_ptr() as u64 + offset, private.layout.stride()),
+            Storage::Local => (local.block.as_ptr() as u64 + offset, 0),
+            _ => (offset, 0),
+        });
+        let file = File::open("/proc/self/mem").map_err(crate::launch::broken)?;
+        Ok(Self { file, mapped_pages: HashSet::new(), addresses: addresses.collect(), private, local })
+    }
+
+    pub fn address(&self, variable: VariableId, item: u64) -> u64 {
+        let (first, stride) = self.addresses[variable];
+        first + stride * item
+    }
+
+    pub fn read(&self, address: u64, size: u64) -> Result<Vec<u8>, String> {
+        let mut bytes = vec![0; size as usize];
+        self.file.read_exact_at(&mut bytes, address).map_err(|_| format!("there is no memory at {address:#x}"))?;
+        Ok(bytes)
+    }
+
+    fn check(&mut self, address: u64, size: u32) -> Result<*mut u8, String> {
+        for (region, space) in [(&self.private, "private"), (&self.local, "local")] {
+            if region.offset_of(address).is_some_and(|offset| !region.layout.holds(offset, size.into())) {
+                return Err(format!("the {size} bytes at {address:#x} are outside every {space} variable"));
+            }
+        }
+        for end in [address, address.wrapping_add(u64::from(size) - 1)] {
+            if !self.mapped_pages.contains(&(end / PAGE)) {
+                self.read(end, 1)?;
+                self.mapped_pages.insert(end / PAGE);
+            }
+        }
+        Ok(address as *mut u8)
+    }
+}
+
+impl Memory for ProcessMemory {
+    fn variable(&mut self, id: VariableId, _: &Variable, item: u64) -> u64 {
+        self.address(id, item)
+    }
+
+    fn local_argument(&mut self, offset: u64) -> u64 {
+        self.local.block.as_ptr() as u64 + offset
+    }
+
+    fn space_of(&self, address: u64) -> Space {
+        let regions = [(&self.private, Space::Private), (&self.local, Space::Local)];
+        regions
+            .iter()
+            .find(|(region, _)| region.offset_of(address).is_some())
+            .map_or(Space::Global, |(_, space)| *space)
+    }
+
+    fn load(&mut self, address: u64, size: u32, _: Access) -> Result<u64, String> {
+        let (from, mut bytes) = (self.check(address, size)?, [0; 8]);
+        // SAFETY: the memory is mapped, and an element has at most 8 bytes.
+        unsafe { from.copy_to_nonoverlapping(bytes.as_mut_ptr(), size as usize) };
+        Ok(u64::from_le_bytes(bytes))
+    }
+
+    fn store(&mut self, address: u64, size: u32, value: u64, _: Access) -> Result<(), String> {
+        // SAFETY: the memory is mapped, and `new` was promised that it is the kernel's.
+        unsafe { self.check(address, size)?.copy_from_nonoverlapping(value.to_le_bytes().as_ptr(), size as usize) };
+        Ok(())
+    }
+
+    fn compare_exchange(
+        &mut self,
+        address: u64,
+        size: u32,
+        expected: u64,
+        value: u64,
+        _: Access,
+    ) -> Result<u64, String> {
+        let pointer = self.check(address, size)?;
+        if !address.is_multiple_of(size.into()) {
+            return Err(format!("the atomic at {address:#x} is misaligned"));
+        }
+        macro_rules! exchange {
+            ($atomic:ty) => {{
+                // SAFETY: as for `store`, and the address is aligned.
+                let atomic = unsafe { <$atomic>::from_ptr(pointer.cast()) };
+                atomic.compare_exchange(expected as _, value as _, SeqCst, SeqCst).unwrap_or_else(|old| old) as _
+            }};
+        }
+        Ok(match size {
+            1 => exchange!(AtomicU8),
+            2 => exchange!(AtomicU16),
+            4 => exchange!(AtomicU32),
+            _ => exchange!(AtomicU64),
+        })
+    }
+
+    fn begin_group(&mut self) {
+        self.private.block.zeroed();
+        self.local.block.zeroed();
+    }
+}

@@ -1,0 +1,68 @@
+//! A kernel as it was written, with its source.
+
+use crate::protocol::PROGRAM_SOURCE;
+use parking_lot::Mutex;
+use softwarp_abi::symbols::Symbols;
+use softwarp_engine::{Error, Kernel};
+use softwarp_ir::{Location, Op};
+use std::sync::{Arc, Weak};
+
+pub struct Subject {
+    pub name: String,
+    pub ir: softwarp_ir::Kernel,
+    pub symbols: Symbols,
+    program_source: Option<String>,
+}
+
+impl Subject {
+    /// Lifts each kernel once.
+    pub fn of(kernel: &Arc<Kernel>, source: Option<&[u8]>) -> Result<Arc<Self>, Error> {
+        static KNOWN: Mutex<Vec<(Weak<Kernel>, Arc<Subject>)>> = Mutex::new(Vec::new());
+        let mut known = KNOWN.lock();
+        known.retain(|(kernel, _)| kernel.strong_count() > 0);
+        if let Some((_, subject)) = known.iter().find(|(other, _)| other.as_ptr() == Arc::as_ptr(kernel)) {
+            return Ok(subject.clone());
+        }
+        let lifted = kernel.lift()?;
+        let subject = Arc::new(Self {
+            name: kernel.info().name.clone(),
+            ir: postcard::from_bytes(&lifted.ir).map_err(crate::launch::broken)?,
+            symbols: lifted.symbols,
+            program_source: source.map(|text| String::from_utf8_lossy(text).into_owned()),
+        });
+        known.push((Arc::downgrade(kernel), subject.clone()));
+        Ok(subject)
+    }
+
+    /// Without lines, each instruction of the IR counts as one.
+    pub fn has_lines(&self) -> bool {
+        !self.ir.source.locations.is_empty()
+    }
+
+    /// The places that have code, calls included.
+    pub fn statements(&self) -> impl Iterator<Item = &Location> {
+        let locations = &self.ir.source.locations;
+        let innermost = self.ir.functions.values().flat_map(|function| {
+            let code = function.placed().filter(|&value| !matches!(function.op(value), Op::Declare(..)));
+            let exits = function.blocks.values().map(|block| block.exit_location);
+            code.map(|value| function.values[value].location).chain(exits).flatten()
+        });
+        let chains = innermost.flat_map(|id| std::iter::successors(Some(id), |&id| locations[id].inlined_at));
+        chains.map(|id| &locations[id]).filter(|location| location.line != 0)
+    }
+
+    pub fn source(&self, file: &str) -> Option<String> {
+        match file {
+            PROGRAM_SOURCE => self.program_source.clone(),
+            _ => std::fs::read(file).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
+        }
+    }
+
+    /// How many lines come before a file's text in the program's source, if the program was read from that file.
+    pub fn lines_before(&self, file: &str) -> Option<u32> {
+        let plain = |text: &str| text.trim_start_matches('\u{feff}').replace('\r', "");
+        let (whole, part) = (plain(self.program_source.as_ref()?), plain(&self.source(file)?));
+        let start = whole.find(Some(part.trim_end()).filter(|part| !part.is_empty())?)?;
+        Some(whole[..start].matches('\n').count() as u32)
+    }
+}

@@ -1,0 +1,88 @@
+//! Where a work-item is in the source: a line for each call that it is in, whether or not that was inlined.
+
+use crate::protocol::{Frame, LaneState};
+use crate::subject::Subject;
+use softwarp_interpreter::{Cursor, SubGroup};
+use softwarp_ir::{FunctionId, Location, LocationId, Op, Value};
+
+/// The file of the lines that stand for instructions.
+pub const IR_FILE: &str = "<ir>";
+
+/// From the kernel inwards.
+pub type Trail = Vec<Spot>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Spot {
+    /// The interpreter's frame, counted from the kernel's.
+    pub depth: usize,
+    pub function: FunctionId,
+    pub location: Option<LocationId>,
+    /// Without a location, the number of an instruction.
+    pub line: u32,
+}
+
+impl Subject {
+    /// Where the active lanes are, unless their next instruction belongs to no line.
+    pub fn trail(&self, sub_group: &SubGroup) -> Option<Trail> {
+        let top = sub_group.frame();
+        let is_declaration = top.instruction().is_some_and(|value| matches!(top.function.op(value), Op::Declare(..)));
+        let locations = &self.ir.source.locations;
+        let mut trail = Trail::new();
+        for (frame, depth) in sub_group.frames().zip((0..sub_group.frames().count()).rev()) {
+            let spot = |location, line| Spot { depth, function: frame.id, location, line };
+            match self.has_lines() {
+                true => trail.extend(
+                    std::iter::successors(frame.location(), |&id| locations[id].inlined_at)
+                        .map(|id| spot(Some(id), locations[id].line)),
+                ),
+                false => trail.extend(frame.instruction().map(|value| spot(None, value.0))),
+            }
+            if is_declaration || trail.first().is_none_or(|spot| spot.line == 0 && self.has_lines()) {
+                return None;
+            }
+        }
+        trail.reverse();
+        Some(trail)
+    }
+
+    pub fn location(&self, spot: &Spot) -> Option<&Location> {
+        spot.location.map(|id| &self.ir.source.locations[id])
+    }
+
+    pub fn function_name(&self, spot: &Spot) -> &str {
+        self.location(spot).map_or(&self.ir.functions[spot.function].name, |location| &location.function)
+    }
+
+    pub fn file(&self, spot: &Spot) -> &str {
+        self.location(spot).map_or(IR_FILE, |location| &location.file)
+    }
+
+    pub fn is_same_call(&self, a: &Spot, b: &Spot) -> bool {
+        let call = |spot: &Spot| (spot.depth, spot.function, self.location(spot).map(|location| location.inlined_at));
+        call(a) == call(b)
+    }
+
+    pub fn is_same_line(&self, a: &Spot, b: &Spot) -> bool {
+        a.line == b.line && self.is_same_call(a, b) && self.file(a) == self.file(b)
+    }
+
+    pub fn describe(&self, spot: &Spot) -> Frame {
+        let line_of = |source: String| source.lines().nth(spot.line.saturating_sub(1) as usize).map(String::from);
+        let text = match spot.location {
+            Some(_) => self.source(self.file(spot)).and_then(line_of).unwrap_or_default(),
+            None => self.ir.functions[spot.function].show(Value(spot.line)).to_string(),
+        };
+        Frame { function: self.function_name(spot).into(), file: self.file(spot).into(), line: spot.line, text }
+    }
+}
+
+pub fn lane_state(sub_group: &SubGroup, lane: usize) -> LaneState {
+    let holds = |cursor: Cursor| cursor.mask >> lane & 1 != 0;
+    let mut others = sub_group.frames().flat_map(|frame| frame.waiting().chain([frame.cursor()]));
+    match holds(sub_group.frame().cursor()) {
+        true => LaneState::Active,
+        false if sub_group.at_barriers().iter().copied().any(holds) => LaneState::AtBarrier,
+        false if others.any(holds) => LaneState::Waiting,
+        false => LaneState::Finished,
+    }
+}
