@@ -19,7 +19,10 @@ fn main() -> Result<()> {
     let successor = |&n: &usize| (n != 1).then(|| if n % 2 == 1 { 3 * n + 1 } else { n / 2 });
     let steps = Vec::from_iter((1..=PERIOD).map(|n| std::iter::successors(Some(n), successor).count() as u32 - 1));
     let expected = steps.chunks(GROUP_SIZE).map(|group| group.iter().sum()).cycle();
-    ensure!(gpu.read(&totals)?.into_iter().zip(expected).all(|(total, sum): (_, u32)| total == sum), "a total is wrong");
+    ensure!(
+        gpu.read(&totals)?.into_iter().zip(expected).all(|(total, sum): (_, u32)| total == sum),
+        "a total is wrong"
+    );
     println!("every total is right");
     Ok(())
 }

@@ -74,3 +74,16 @@ fn features_work_when_optimised() {
 fn features_work_in_a_debug_build() {
     check_features(&["-O0", "-g"]);
 }
+
+#[test]
+fn the_debugger_follows_a_divergent_loop_and_a_barrier() {
+    let Some(program) = compile(&["tests/sycl/debugged.cpp"], &["-O0", "-g"]) else { return };
+    let script = program.with_extension("commands");
+    fs::write(&script, "b debugged.cpp:12 item 11 if i == 2\nrun\nlanes sum\np scale\nb 14\nc\nn\nn\np other").unwrap();
+    let mut command = Command::new(Path::new(env!("CARGO_BIN_EXE_demo")).with_file_name("softwarp"));
+    let output = command.args(["debug", "--cache", "off", "--commands"]).arg(script).arg(program).output().unwrap();
+    let printed = String::from_utf8_lossy(&output.stdout);
+    for part in ["active mask ...11111", "11           active       12  20", "scale = 10", "other = 70"] {
+        assert!(output.status.success() && printed.contains(part), "no `{part}` in: {output:?}");
+    }
+}

@@ -90,7 +90,9 @@ impl CodeReport {
 /// A C++ name as it was written; any other as it is.
 pub fn demangled(name: &str) -> String {
     let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
-    symbol.and_then(|symbol| symbol.demangle(&Default::default()).ok()).unwrap_or_else(|| name.into())
+    let text = symbol.and_then(|symbol| symbol.demangle(&Default::default()).ok());
+    // SYCL names a kernel by the symbol for the name of a type.
+    text.as_deref().unwrap_or(name).trim_start_matches("typeinfo name for ").into()
 }
 
 fn declaration(argument: &ArgumentInfo) -> String {

@@ -1,0 +1,127 @@
+//! Drives `softwarp debug` with scripts, and as an editor would.
+
+mod adapter;
+
+use softwarp_examples::{Code, Gpu};
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+const EXAMPLE: &str = env!("CARGO_BIN_EXE_debugging");
+
+fn debugger() -> Command {
+    let mut command = Command::new(Path::new(EXAMPLE).with_file_name("softwarp"));
+    command.args(["debug", "--cache", "off"]).current_dir("debugging");
+    command
+}
+
+/// Runs each command, and expects its texts in its answer.
+fn converse(program: &[&str], status: i32, script: &[(&str, &[&str])]) {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    script.iter().for_each(|(command, _)| write!(file, "{command}\r\n").unwrap());
+    let output =
+        debugger().arg("--commands").arg(file.path()).arg("--").args(program).stdin(Stdio::null()).output().unwrap();
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let mut answers = printed.split("(softwarp) ").skip(1);
+    for (command, texts) in script {
+        let answer = answers.next().unwrap_or_default();
+        assert!(texts.iter().all(|text| answer.contains(text)), "`{command}` should give {texts:?}:\n{printed}");
+    }
+    assert_eq!(output.status.code(), Some(status), "{printed}");
+}
+
+#[test]
+fn one_work_item_in_ten_million_is_followed_through_a_divergent_loop_and_a_barrier() {
+    converse(
+        &[EXAMPLE],
+        0,
+        &[
+            ("break collatz.cl:14 item 9999002", &[]),
+            ("run", &["Breakpoint 1, work-item 9999002 (group 1249875, local id 2)", "14\t        n = successor(n);"]),
+            ("info locals", &["\nn = 3\nwalk = {steps = 0, span = {3.0, 3.0}}"]),
+            (
+                "lanes n",
+                &["active mask .1111111", "9999000      waiting      13  1", "9999007      active       14  8"],
+            ),
+            ("step", &["in successor at <source>:4"]),
+            ("next", &["5\t    return next;"]),
+            ("print next", &["next = 10"]),
+            ("bt", &["#0  successor at <source>:5\n#1  collatz at <source>:14"]),
+            ("up", &["#1  collatz"]),
+            ("p walk.span.x * 2", &["= 6.0"]),
+            ("down", &["#0  successor"]),
+            ("finish", &["in collatz at <source>:14"]),
+            ("delete", &[]),
+            ("watch walk.steps if walk.steps == 3", &[]),
+            ("c", &["walk.steps changed from 2 to 3", "Watchpoint 2, work-item 9999002"]),
+            ("delete 2", &[]),
+            ("b 19", &[]),
+            ("c", &["work-item 9999000", "barrier(CLK_LOCAL_MEM_FENCE)"]),
+            ("n", &["20\t"]),
+            ("p steps", &["{0, 1, 7, 2, 5, 8, 16, 3}"]),
+            ("n", &["21\t"]),
+            ("n", &["22\t"]),
+            ("p n", &["n = 0"]),
+            ("item 9999006", &["work-item 9999006"]),
+            ("item 9999992", &["work-item 9999992 (group 1249999"]),
+            ("p *totals@2", &["{42, 95}", "every total is right", "exited with status 0"]),
+        ],
+    );
+}
+
+#[test]
+fn conditions_functions_and_global_watchpoints_stop_where_they_hold() {
+    converse(
+        &[EXAMPLE, "64"],
+        0,
+        &[
+            ("break collatz", &[]),
+            ("break successor if n == 9232", &[]),
+            ("break 500", &[]),
+            ("run", &["Breakpoint 1, work-item 0 ", "11\t"]),
+            ("delete 1", &[]),
+            ("watch totals[1]", &[]),
+            ("continue", &["totals[1] changed from 0 to 19", "work-item 8 "]),
+            ("delete 4", &[]),
+            ("continue", &["Breakpoint 2, work-item 30 "]),
+            ("delete 2", &[]),
+            ("continue", &["every total is right", "Breakpoint 3 at line 500 was never hit"]),
+        ],
+    );
+}
+
+#[test]
+fn a_wrong_command_ends_a_script_with_its_line() {
+    for (command, text) in [
+        ("prnit n", ":3: there is no command `prnit`; the nearest is `print`"),
+        ("p m", "no `m` here"),
+        ("item 64", "no work-item 64"),
+    ] {
+        converse(&[EXAMPLE, "64"], 1, &[("break", &[]), ("run", &[]), (command, &[text])]);
+    }
+}
+
+/// Runs as its own program under the debugger.
+#[test]
+fn an_access_past_a_private_array_stops_the_kernel() {
+    if std::env::var_os("SOFTWARP_DEBUGGER").is_some() {
+        let gpu = Gpu::open().unwrap();
+        let source =
+            "kernel void k() {\n int table[4], at = get_global_id(0);\n printf(\"at %d\\n\", at);\n table[at] = 1; }";
+        let program = gpu.build(Code::OpenClC(source)).unwrap();
+        // SAFETY: the debugger refuses the access that is out of bounds.
+        let _ = unsafe { gpu.run(&program, "k", [8], [8], &[]) };
+        return;
+    }
+    let (program, test) = (std::env::current_exe().unwrap(), std::thread::current().name().unwrap().to_owned());
+    converse(
+        &[program.to_str().unwrap(), "--exact", &test],
+        0,
+        &[
+            ("break k", &[]),
+            ("run", &[]),
+            ("continue", &["at 7\n", "outside every private variable", "Fault, work-item 4 ", "4\t table[at] = 1;"]),
+            ("print at", &["at = 4"]),
+        ],
+    );
+}
