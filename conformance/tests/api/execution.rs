@@ -105,3 +105,15 @@ fn nothing_is_touched_past_the_end_of_the_applications_memory() {
     cl.launch(&cl.kernel(source, ""), &[13], None, &[&Owned::new(memory, clReleaseMemObject)]);
     assert_eq!(unsafe { host.cast::<[i32; 3 * 13]>().read() }, [4; 3 * 13]);
 }
+
+#[test]
+fn work_items_take_turns_at_a_spin_lock() {
+    let cl = Session::new();
+    for is_held in ["atomic_cmpxchg(v, 0, 1) != 0", "atomic_xchg(v, 1)", "atomic_or(v, 1) & 1"] {
+        let source =
+            format!("kernel void k(volatile global int *v) {{ while ({is_held}) {{}} v[1] += 2; atomic_xchg(v, 0); }}");
+        let data = cl.buffer(&[0, 0]);
+        cl.launch(&cl.kernel(&source, ""), &[4096], Some(&[64]), &[&data]);
+        assert_eq!(cl.read(&data), [0, 8192], "{is_held}");
+    }
+}

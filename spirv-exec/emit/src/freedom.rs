@@ -3,10 +3,11 @@
 use crate::layout::Layout;
 use crate::target::Target;
 use softwarp_abi::variant::{Groups, Variant};
+use softwarp_ir::analysis::has_spin_lock;
 use softwarp_ir::{Kernel, Op, Query, Space, Storage, Type, passes};
 
 pub enum Freedom {
-    /// The tile must be a sub-group.
+    /// The tile must be a sub-group, or one work-item.
     None(Layout),
     /// Any tile within a group.
     WithinGroups(Groups),
@@ -64,6 +65,9 @@ impl Freedom {
         let given = local_size.map_or(Groups::Any, Groups::Exactly);
         if sees.sub_groups || options.shuffle || (sees.warps && options.width.is_none()) {
             return Self::None(sub_group_layout(options.sub_group_size, given));
+        }
+        if sees.other_groups && kernel.functions.values().any(has_spin_lock) {
+            return Self::None(Layout::row_of(1, given));
         }
         match local_size {
             _ if sees.neighbours => Self::WithinGroups(given),

@@ -56,6 +56,11 @@ const PATTERNS: &[(&str, &str, &[RemarkKind])] = &[
         "if (i != p2) { uint v = in[i]; atomic_add(out0 + v % 3000, v); atomic_dec(out1 + v % 7); }",
         &[Scalar],
     ),
+    (
+        "retried exchange",
+        "uint old, seen = 0; do { old = seen; seen = atomic_cmpxchg(sums + i % 3, old, old ^ in[i]); } while (seen != old);",
+        &[Scalar],
+    ),
     ("volatile id", "volatile int id = i; out0[id] = in[id];", &[]),
     ("private table", "uint t[40]; for (int k = 0; k < p1; k++) t[k] = in[i + k]; out0[i] = t[p2] + t[p1 - 1];", &[]),
 ];

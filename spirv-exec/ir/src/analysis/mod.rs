@@ -1,6 +1,7 @@
 //! Facts about a function. None of these changes it.
 
 mod address_form;
+mod contention;
 mod linear;
 mod liveness;
 mod order;
@@ -10,6 +11,7 @@ mod shape;
 mod walks;
 
 pub use address_form::{AddressForm, Term};
+pub use contention::has_spin_lock;
 pub use linear::{Linear, Rule};
 pub use liveness::Liveness;
 pub use order::{BlockOrder, Loop, LoopId, Node, Position};

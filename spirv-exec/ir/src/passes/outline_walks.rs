@@ -1,5 +1,6 @@
 //! Moves into functions of their own the loops that are faster one work-item at a time: those in which each walks
 //! its own list, of its own length, and does little but gather. On lanes they would wait for the longest list.
+//! Loops that retry a compare-and-swap go the same way.
 
 use crate::analysis::{BlockOrder, LoopBody, Shapes, is_scattered};
 use crate::{Block, BlockId, Exit, Function, FunctionId, Id, Kernel, Op, Parameter, Space, Type, Value};
@@ -47,7 +48,8 @@ fn examine(body: &LoopBody, shapes: &Shapes) -> Option<Outlined> {
     };
     let gathers = body.values().filter(|&value| is_scattered(function, value, shapes)).count();
     let is_light = body.values().count() <= gathers * INSTRUCTIONS_PER_GATHER;
-    if !is_light || !body.values().all(works_alone) || !body.values().any(|value| body.is_walk(value, shapes)) {
+    let is_faster_alone = body.retries() || is_light && body.values().any(|value| body.is_walk(value, shapes));
+    if !is_faster_alone || !body.values().all(works_alone) {
         return None;
     }
     let exits = body.blocks.iter().flat_map(|&block| function.blocks[block].exit.operands()).copied();
