@@ -47,7 +47,12 @@ pub enum Domain {
 
 macro_rules! cases {
     ($a:ident; $($expression:literal, $reference:expr, $bound:expr $(, $domain:expr)?;)*) => {
-        &[$(Case { expression: $expression, reference: |$a| $reference, bound: $bound, domain: [$($domain,)? Any][0] }),*]
+        &[$(Case {
+            expression: $expression,
+            reference: |$a| $reference,
+            bound: $bound,
+            domain: [$($domain,)? Any][0],
+        }),*]
     };
 }
 
