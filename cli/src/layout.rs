@@ -75,6 +75,7 @@ fn icd_line(library: PathBuf) -> Vec<u8> {
 
 /// Renames a new file into place, so that programs which are using the old one carry on.
 pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
     let folder = path.parent().unwrap_or(Path::new("/"));
     let missing: Vec<_> = folder.ancestors().take_while(|ancestor| !ancestor.exists()).collect();
     fs::create_dir_all(folder)?;
@@ -83,7 +84,7 @@ pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(bytes)?;
     file.as_file().set_permissions(Permissions::from_mode(mode))?;
-    file.persist(path)?;
+    file.persist(&path)?;
     Ok(())
 }
 

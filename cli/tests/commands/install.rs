@@ -36,7 +36,8 @@ fn the_packages_hold_a_working_platform_and_its_licences() {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../vendor-icd-file/package.sh");
     let build = std::path::Path::new(SOFTWARP).parent().unwrap();
     // With this user's own variables, since the script asks cargo for the licences.
-    assert!(std::process::Command::new(script).arg(build).arg(user.path("out")).output().unwrap().status.success());
+    let output = std::process::Command::new(script).arg(build).arg(user.path("out")).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
     let shell = |line| user.run("sh", &["-ec", line], &[]);
     let control = shell("dpkg-deb --info out/*.deb; dpkg-deb --contents out/*.deb");
     control.expect(0, &["Provides: opencl-icd", "./etc/OpenCL/vendors/softwarp.icd", "./usr/lib/libsoftwarp.so"]);
