@@ -18,7 +18,7 @@ const TILE_OVERHEAD: f32 = 3.0;
 /// The expected cost of a branch that depends on the work-item, in scalar code.
 const MISPREDICTION: f32 = 5.0;
 /// This many instructions have to make a kernel twice as fast, since each takes about 50 microseconds to build.
-const TOLERABLE_CODE: f32 = 4000.0;
+const TOLERABLE_CODE: f32 = 12000.0;
 /// The data cache that a tile's private arrays should fit.
 const PRIVATE_BUDGET: f32 = 16384.0;
 
@@ -90,7 +90,7 @@ impl<'a> Estimator<'a> {
             }
         }
         // Processors overlap the end of one tile with the start of the next.
-        estimator.levels[order.loops.len()].latency *= 0.5;
+        estimator.levels[order.loops.len()].latency *= 0.75;
         estimator
     }
 
@@ -129,7 +129,7 @@ impl<'a> Estimator<'a> {
             let held_masks = if self.target.has_mask_registers() { 0.0 } else { level.divergent_branches.min(1.0) };
             let needed = level.crowd.iter().map(in_registers).sum::<f32>() + held_masks * mask_registers + 2.0;
             let spilled = (1.0 - self.target.registers as f32 / needed).max(0.0);
-            let busy = issue * (1.0 + 2.0 * spilled) + SCALAR;
+            let busy = issue * (1.0 + spilled) + SCALAR;
             // Wider tiles wait longer for their slowest work-item.
             let waste = if level.is_divergent { 1.0 + 0.1 * (layout.width() as f32).log2() } else { 1.0 };
             level.weight * waste * busy.hypot(level.latency)
