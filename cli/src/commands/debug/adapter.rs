@@ -180,7 +180,7 @@ impl Adapter {
                     "stopped",
                     json!({"reason": reason, "threadId": 1, "hitBreakpointIds": hit, "text": stop.note.as_deref().unwrap_or_default()}),
                 )?;
-                self.stop = Some(stop);
+                self.stop = Some(*stop);
             }
             Some(Event::Exited(status)) => {
                 let since = Instant::now();

@@ -193,7 +193,7 @@ impl Console {
     fn wait(&mut self) -> Result<String> {
         loop {
             match self.stopped()?.poll()? {
-                Some(Event::Stopped(stop)) => return Ok(self.arrive(stop)),
+                Some(Event::Stopped(stop)) => return Ok(self.arrive(*stop)),
                 Some(Event::Exited(status)) => {
                     (self.debuggee, self.stop, self.status) = (None, None, Some(status));
                     let missed = self.breakpoints.iter().filter(|breakpoint| !self.hit.contains(&breakpoint.number));
@@ -219,7 +219,7 @@ impl Console {
     fn select_item(&mut self, text: &str) -> Result<String> {
         let item = parse_item(text)?;
         match self.stopped()?.request(&Request::Select(item))? {
-            Answer::Stopped(stop) => Ok(self.arrive(stop)),
+            Answer::Stopped(stop) => Ok(self.arrive(*stop)),
             _ => self.resume(Motion::ToItem(item)),
         }
     }

@@ -13,7 +13,7 @@ use std::time::Duration;
 pub const POLL: Duration = Duration::from_millis(10);
 
 pub enum Event {
-    Stopped(Stop),
+    Stopped(Box<Stop>),
     /// With the status that a shell would give.
     Exited(u8),
 }
@@ -62,7 +62,7 @@ impl Debuggee {
     pub fn poll(&mut self) -> Result<Option<Event>> {
         if let Ok((stream, stop)) = self.stops.recv_timeout(POLL) {
             self.stream = Some(stream);
-            return Ok(Some(Event::Stopped(stop)));
+            return Ok(Some(Event::Stopped(Box::new(stop))));
         }
         let status = self.child.try_wait()?.map(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
         Ok(status.map(|status| Event::Exited(status.unwrap_or(1) as u8)))
