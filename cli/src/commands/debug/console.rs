@@ -219,7 +219,7 @@ impl Console {
     fn select_item(&mut self, text: &str) -> Result<String> {
         let item = parse_item(text)?;
         match self.stopped()?.request(&Request::Select(item))? {
-            Answer::Stopped(stop) => Ok(self.arrive(*stop)),
+            Answer::Stopped(stop) => Ok(self.arrive(stop)),
             _ => self.resume(Motion::ToItem(item)),
         }
     }
