@@ -65,11 +65,22 @@ impl Builder {
         self.move_in_loop(kind, target, source, zero..count, unit);
         match known {
             Some(size) => self.move_runs(target, source, &cover(size - size % unit, size % unit, unit)),
-            None if unit > 1 => {
+            None if self.zero_bits(size) < unit.ilog2() => {
                 let done = self.binary_with(BinaryOp::And, size, !(unit - 1));
                 self.move_in_loop(kind, target, source, done..size, 1);
             }
             None => {}
+        }
+    }
+
+    /// How many low bits of a size are sure to be zero.
+    fn zero_bits(&self, size: Value) -> u32 {
+        let constant = |value| self.as_constant(value);
+        match *self.function.op(size) {
+            Op::Binary(BinaryOp::Shl, _, count) => constant(count).map_or(0, |count| count as u32),
+            Op::Binary(BinaryOp::Mul | BinaryOp::And, _, factor) => constant(factor).map_or(0, u64::trailing_zeros),
+            Op::Cast(CastOp::ZeroExtend | CastOp::SignExtend, narrow) => self.zero_bits(narrow),
+            _ => 0,
         }
     }
 

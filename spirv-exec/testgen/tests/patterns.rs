@@ -61,6 +61,11 @@ const PATTERNS: &[(&str, &str, &[RemarkKind])] = &[
         "uint old, seen = 0; do { old = seen; seen = atomic_cmpxchg(sums + i % 3, old, old ^ in[i]); } while (seen != old);",
         &[Scalar],
     ),
+    (
+        "cleared table",
+        "short t[40]; __builtin_memset(t, 0, (size_t)p1 * 2); t[p2] = in[i]; out0[i] = t[p0 % 8] + t[p1 - 32];",
+        &[],
+    ),
     ("volatile id", "volatile int id = i; out0[id] = in[id];", &[]),
     ("private table", "uint t[40]; for (int k = 0; k < p1; k++) t[k] = in[i + k]; out0[i] = t[p2] + t[p1 - 1];", &[]),
 ];
