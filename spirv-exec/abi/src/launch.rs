@@ -67,4 +67,7 @@ pub enum Service {
     /// Operands: the expression, file and function as C strings, the line, then the global id in three dimensions.
     /// The launch ends with an error.
     AssertFailed,
+    /// A call that a tool has put in. The first operand is a constant that names the site. It is not among the words:
+    /// [`Serve`] gets it added to this service's number, which is therefore the last.
+    Tool,
 }

@@ -6,4 +6,5 @@ pub mod launch;
 pub mod program;
 pub mod protocol;
 pub mod symbols;
+pub mod tool;
 pub mod variant;

@@ -1,5 +1,6 @@
 //! A kernel is compiled for what is known of its launch. This is the question, and the answer.
 
+use crate::tool::Tool;
 use serde::{Deserialize, Serialize};
 
 /// The most work-items that share one pass through a kernel's code, in one dimension.
@@ -52,6 +53,7 @@ pub struct CodeOptions {
     pub interruptible: bool,
     /// Whether to follow [`crate::launch::Launch::shuffle_seed`], and keep the application's groups.
     pub shuffle: bool,
+    pub tool: Option<Tool>,
     /// Whether to return [`Code::ir`].
     pub keep_ir: bool,
     /// Whether to return [`Code::listings`].
@@ -95,6 +97,9 @@ pub struct Code {
     /// The kernel IR before vectorization, in postcard's encoding.
     #[serde(with = "serde_bytes")]
     pub ir: Vec<u8>,
+    /// What the tool's pass leaves for its run-time half, in postcard's encoding.
+    #[serde(with = "serde_bytes")]
+    pub sites: Vec<u8>,
     /// The text of each stage, by name.
     pub listings: Vec<(String, String)>,
 }

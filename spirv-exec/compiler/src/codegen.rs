@@ -72,7 +72,7 @@ impl Generator {
             Err(cause) => cause,
         });
         let object = write(&module, machine, FileType::Object).map_err(|cause| internal(&cause))?;
-        Ok(Code { object, plan, ir, listings: listings.0.unwrap_or_default() })
+        Ok(Code { object, plan, ir, sites: Vec::new(), listings: listings.0.unwrap_or_default() })
     }
 
     fn machine(&mut self, isa: Isa, is_huge: bool) -> &TargetMachine {

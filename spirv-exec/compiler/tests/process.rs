@@ -74,6 +74,7 @@ fn generate_request(module: &Module, isa: Isa, keep: bool) -> Request {
         sub_group_size: 32,
         interruptible: false,
         shuffle: false,
+        tool: None,
         keep_ir: keep,
         keep_listings: keep,
     };

@@ -23,7 +23,7 @@ pub mod settings;
 pub use engine::{Compiled, Engine};
 pub use error::Error;
 pub use host::Stdout;
-pub use launch::{Dispatch, Kernel, Range};
+pub use launch::{Call, Dispatch, Kernel, Range, Watch, Watcher};
 pub use memory::Memory;
 pub use profile::DeviceProfile;
 pub use program::Program;

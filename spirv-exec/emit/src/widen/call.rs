@@ -94,6 +94,11 @@ impl Widener<'_> {
 
     /// Gives the results of all rows.
     pub fn host(&mut self, service: Service, operands: &[Value]) -> Val {
+        let site = |operand: Value| self.facts.function.signed_constant(operand).unwrap_or(0) as u32;
+        let (number, operands) = match (service, operands) {
+            (Service::Tool, [first, rest @ ..]) => (service as u32 + site(*first), rest),
+            _ => (service as u32, operands),
+        };
         let ty = Ty::I64.times(self.layout.width());
         let words = self.scratch(ty.bytes() * operands.len().max(1) as u64);
         for (index, &operand) in (0..).zip(operands) {
@@ -106,7 +111,7 @@ impl Widener<'_> {
         let mask = self.whole_mask();
         let (active, worker) = (self.bits(mask), self.frame.worker);
         let serve = self.asm.field(Ty::PTR, worker, offset_of!(Worker, serve));
-        put!(self.asm, "call void {serve:#}({worker}, i32 {}, {active}, i32 {}, {words})", service as u32, ty.lanes);
+        put!(self.asm, "call void {serve:#}({worker}, i32 {number}, {active}, i32 {}, {words})", ty.lanes);
         self.asm.load(ty, words, 8)
     }
 }

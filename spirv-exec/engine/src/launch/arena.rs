@@ -3,7 +3,7 @@
 use crate::Error;
 use crate::memory::{FRESH_PATTERN, repeat};
 use crate::profile::describe_size;
-use crate::services::{self, Services};
+use crate::services;
 use memmap2::{Advice, MmapOptions, MmapRaw};
 use softwarp_abi::launch::{ARENA_ALIGNMENT, ARENA_MARGIN, Worker};
 use std::cell::Cell;
@@ -57,14 +57,15 @@ impl Arenas {
         }
     }
 
-    pub fn worker(&mut self, services: &Services) -> Worker {
+    /// Its host is still to be set.
+    pub fn worker(&mut self) -> Worker {
         Worker {
             local: self.mapping.as_mut_ptr().wrapping_add(ARENA_MARGIN),
             local_bytes: self.needs.local as u64,
             private: self.mapping.as_mut_ptr().wrapping_add(self.needs.private_offset()),
             private_bytes: self.needs.private as u64,
             serve: services::serve,
-            host: std::ptr::from_ref(services).cast_mut().cast(),
+            host: std::ptr::null_mut(),
         }
     }
 

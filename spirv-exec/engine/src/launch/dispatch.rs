@@ -5,14 +5,15 @@ use super::float_mode::FloatMode;
 use super::kernel::Executable;
 use super::shape::Shape;
 use super::shuffle::Permutation;
-use super::{Range, volume};
+use super::{Range, Watcher, volume};
 use crate::pool::Chunks;
 use crate::profile::describe_size;
-use crate::services::Services;
+use crate::services::{Host, Services};
 use crate::{Engine, Error, host};
 use smallvec::SmallVec;
-use softwarp_abi::launch::Launch;
+use softwarp_abi::launch::{Launch, Worker};
 use softwarp_abi::program::ArgumentKind;
+use std::any::Any;
 use std::io::Write;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
@@ -37,6 +38,7 @@ struct Run<'a> {
     launch: Launch,
     needs: Needs,
     services: &'a Services,
+    watcher: Option<&'a dyn Watcher>,
     chunks: Chunks,
     /// The result of an entry that noticed the cancel flag; [`u32::MAX`] if only groups were left out.
     stopped_at: AtomicU32,
@@ -70,6 +72,12 @@ impl Dispatch {
         Self { groups: groups.start.min(end)..end, ..self.clone() }
     }
 
+    /// What a tool keeps with the code of this launch. `make` gets [`softwarp_abi::variant::Code::sites`], once.
+    pub fn tool_state<T: Any + Send + Sync>(&self, make: impl FnOnce(&[u8]) -> T) -> Arc<T> {
+        let state = self.executable.tool_state.get_or_init(|| Arc::new(make(&self.executable.sites)));
+        state.clone().downcast().expect("code is made for one tool")
+    }
+
     fn group_count(&self) -> u64 {
         self.groups.end - self.groups.start
     }
@@ -93,7 +101,16 @@ impl Dispatch {
     /// code: it must stay within the memory that they lead to.
     pub unsafe fn run(&self, arguments: &[u64]) -> Result<(), Error> {
         // SAFETY: as the caller says.
-        unsafe { self.run_to(arguments, &mut host::Stdout) }.inspect_err(|error| match error {
+        unsafe { self.run_watched(arguments, None) }
+    }
+
+    /// As [`Self::run`], for instrumented code. After the kernel's own arguments come those that the tool has added.
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
+    pub unsafe fn run_watched(&self, arguments: &[u64], watcher: Option<&dyn Watcher>) -> Result<(), Error> {
+        // SAFETY: as the caller says.
+        unsafe { self.execute(arguments, watcher, &mut host::Stdout) }.inspect_err(|error| match error {
             Error::Assert(message) | Error::Timeout(message) => host::report(message),
             _ => log::error!("{error}"),
         })
@@ -104,6 +121,16 @@ impl Dispatch {
     /// # Safety
     /// As for [`Self::run`].
     pub unsafe fn run_to(&self, arguments: &[u64], output: &mut dyn Write) -> Result<(), Error> {
+        // SAFETY: as the caller says.
+        unsafe { self.execute(arguments, None, output) }
+    }
+
+    unsafe fn execute(
+        &self,
+        arguments: &[u64],
+        watcher: Option<&dyn Watcher>,
+        output: &mut dyn Write,
+    ) -> Result<(), Error> {
         let (words, local_bytes) = self.place_local_arguments(arguments);
         let needs = Needs { local: local_bytes as usize, private: self.private_bytes as usize };
         // With this thread's arenas in hand the launch will finish, even if no helper gets any.
@@ -114,6 +141,7 @@ impl Dispatch {
             launch: self.launch(&words, &services),
             needs,
             services: &services,
+            watcher,
             chunks: Chunks::new(self.group_count(), self.shape.threads, self.shape.chunk_sizes.clone()),
             stopped_at: AtomicU32::new(0),
         };
@@ -180,16 +208,23 @@ impl Run<'_> {
     /// One thread's part.
     fn work(&self) {
         let Ok(mut arenas) = Arenas::take(self.needs) else { return };
+        let watch = self.watcher.map(|watcher| watcher.join(&arenas.worker()));
+        if let Some(None) = watch {
+            return arenas.release();
+        }
+        let mut host = Host { services: self.services, watch: watch.flatten() };
+        let by_group = self.watcher.is_some_and(Watcher::follows_groups);
         let engine = self.dispatch.engine();
         // The CPU has one switch for both precisions, and double precision must keep its denormals.
         let _mode = FloatMode::enter(!engine.profile().denormals && !self.dispatch.executable.plan.uses_double);
         let order = engine.settings().shuffle.map(|seed| Permutation::new(self.dispatch.group_count(), seed));
         while let Some(mut chunk) = self.chunks.take() {
             let went_on = match &order {
-                None => self.run_groups(&mut arenas, chunk.start, chunk.end - chunk.start),
+                None if by_group => chunk.all(|index| self.run_group(&mut arenas, &mut host, index)),
+                None => self.run_groups(&mut arenas, &mut host, chunk.start, chunk.end - chunk.start),
                 Some(order) => chunk.all(|index| {
                     arenas.fill_local();
-                    self.run_groups(&mut arenas, order.at(index), 1)
+                    self.run_group(&mut arenas, &mut host, order.at(index))
                 }),
             };
             if !went_on {
@@ -199,14 +234,20 @@ impl Run<'_> {
         arenas.release();
     }
 
+    fn run_group(&self, arenas: &mut Arenas, host: &mut Host, index: u64) -> bool {
+        host.watch.iter_mut().for_each(|watch| watch.begin_group(self.dispatch.groups.start + index));
+        let went_on = self.run_groups(arenas, host, index, 1);
+        host.watch.iter_mut().for_each(|watch| watch.end_group());
+        went_on
+    }
+
     /// Says whether the launch goes on.
-    fn run_groups(&self, arenas: &mut Arenas, first: u64, count: u64) -> bool {
+    fn run_groups(&self, arenas: &mut Arenas, host: &mut Host, first: u64, count: u64) -> bool {
+        let mut worker = Worker { host: std::ptr::from_mut(host).cast(), ..arenas.worker() };
         let first = self.dispatch.groups.start + first;
         let status = match self.services.cancel.load(Relaxed) {
             // SAFETY: the launch and the arenas are as the plan asks, and `run` has the caller's word for the rest.
-            0 => unsafe {
-                self.dispatch.executable.code.entry()(&self.launch, &mut arenas.worker(self.services), first, count)
-            },
+            0 => unsafe { self.dispatch.executable.code.entry()(&self.launch, &mut worker, first, count) },
             _ => u32::MAX,
         };
         if status != 0 {

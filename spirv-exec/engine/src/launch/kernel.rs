@@ -14,7 +14,8 @@ use softwarp_abi::program::{ArgumentKind, KernelInfo};
 use softwarp_abi::protocol::{Failure, FailureKind};
 use softwarp_abi::symbols::Lifted;
 use softwarp_abi::variant::{Code, CodeOptions, Plan, RangeFacts, Variant};
-use std::sync::Arc;
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
 
 pub struct Kernel {
     program: Arc<Shared>,
@@ -31,6 +32,9 @@ pub(super) struct Executable {
     pub variant: Variant,
     pub plan: Plan,
     pub code: Loaded,
+    pub sites: Vec<u8>,
+    /// What the tool has made of `sites`.
+    pub tool_state: OnceLock<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Executable {
@@ -108,6 +112,7 @@ impl Kernel {
             sub_group_size: self.sub_group_size(),
             interruptible: settings.kernel_timeout.is_some(),
             shuffle: settings.shuffle.is_some(),
+            tool: None,
             keep_ir: false,
             keep_listings: settings.dump.is_some(),
         };
@@ -177,7 +182,7 @@ impl Kernel {
 
     fn load(&self, variant: Variant, code: Code, facts: &RangeFacts) -> Result<Executable, Failure> {
         let name = &self.info().name;
-        let Code { object, plan, .. } = code;
+        let Code { object, plan, sites, .. } = code;
         let unusable = |reason: &dyn std::fmt::Display| Failure {
             kind: FailureKind::Resources,
             log: format!("error: cannot load the code of kernel `{name}`: {reason}"),
@@ -191,6 +196,14 @@ impl Kernel {
         {
             crate::host::report(&format!("cannot write the map for perf: {error}"));
         }
-        Ok(Executable { program: self.program.clone(), index: self.index, variant, plan, code })
+        Ok(Executable {
+            program: self.program.clone(),
+            index: self.index,
+            variant,
+            plan,
+            code,
+            sites,
+            tool_state: OnceLock::new(),
+        })
     }
 }

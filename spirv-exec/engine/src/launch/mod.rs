@@ -7,9 +7,11 @@ mod kernel;
 mod shape;
 mod shuffle;
 mod variants;
+mod watch;
 
 pub use dispatch::Dispatch;
 pub use kernel::Kernel;
+pub use watch::{Call, Watch, Watcher};
 
 /// The work-items of a launch. Unused dimensions have size 1 and offset 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 mod printf;
 
+use crate::{Call, Watch};
 use parking_lot::Mutex;
 use softwarp_abi::launch::{Service, Worker};
 use std::ffi::{CStr, c_char};
@@ -12,7 +13,13 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 /// What one launch may print. Past it, `printf` fails.
 pub const PRINTF_BUFFER_BYTES: usize = 64 << 20;
 
-/// The services of one launch. A [`Worker::host`] points here.
+/// What one thread's [`Worker::host`] points at.
+pub struct Host<'a> {
+    pub services: &'a Services,
+    pub watch: Option<Box<dyn Watch + 'a>>,
+}
+
+/// The services of one launch.
 #[derive(Default)]
 pub struct Services {
     /// What [`softwarp_abi::launch::Launch::cancel`] points at.
@@ -37,13 +44,17 @@ struct FailedAssertion {
 /// See [`softwarp_abi::launch::Serve`].
 ///
 /// # Safety
-/// The worker's host must be a [`Services`], and the words what the service documents.
+/// The worker's host must be a [`Host`], and the words what the service documents.
 pub unsafe extern "C" fn serve(worker: *mut Worker, service: u32, active: u64, lanes: u32, words: *mut u64) {
     let lanes = lanes as usize;
+    // SAFETY: the caller vouches for the host, which only this thread uses.
+    let Host { services, watch } = unsafe { &mut *(*worker).host.cast::<Host>() };
+    if let Some((site, watch)) = service.checked_sub(Service::Tool as u32).zip(watch.as_mut()) {
+        return watch.serve(site, Call { active, lanes, words });
+    }
     for lane in (0..lanes).filter(|lane| active >> lane & 1 != 0) {
-        // SAFETY: the caller vouches for the host, the operands and what they point at.
+        // SAFETY: the caller vouches for the operands and what they point at.
         unsafe {
-            let services = &*(*worker).host.cast::<Services>();
             let operand = |index: usize| *words.add(index * lanes + lane);
             *words.add(lane) =
                 Service::from_repr(service).map_or(u64::MAX, |service| services.perform(service, operand));
@@ -69,6 +80,7 @@ impl Services {
             match service {
                 Service::Printf => self.print(std::array::from_fn(operand)) as u64,
                 Service::AssertFailed => self.fail(std::array::from_fn(operand)),
+                Service::Tool => 0,
             }
         }
     }

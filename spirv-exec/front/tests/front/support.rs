@@ -54,6 +54,7 @@ pub fn variant(range: RangeFacts, bindings: &[(u32, u32)]) -> Variant {
         sub_group_size: 32,
         interruptible: false,
         shuffle: false,
+        tool: None,
         keep_ir: false,
         keep_listings: false,
     };

@@ -1,0 +1,70 @@
+//! The tools for which a kernel's code is instrumented.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Tool {
+    Check(Checks),
+    /// With the number of work-items in a warp.
+    Profile {
+        warp: u32,
+    },
+}
+
+/// What the checker finds.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::EnumString,
+    strum::Display,
+    strum::VariantNames,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
+pub enum Fault {
+    OutOfBounds,
+    UseAfterFree,
+    Misaligned,
+    AccessMode,
+    DataRace,
+    BarrierDivergence,
+    Uninitialized,
+    DivisionByZero,
+}
+
+/// The faults to look for. Accesses out of bounds are suppressed whatever it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Checks(u8);
+
+impl Checks {
+    pub const ALL: Self = Self(u8::MAX);
+
+    pub fn has(self, fault: Fault) -> bool {
+        self.0 >> fault as u8 & 1 != 0
+    }
+
+    /// Whether the host keeps a history of the memory that work-items share.
+    pub fn shadows_memory(self) -> bool {
+        self.has(Fault::DataRace) || self.has(Fault::Uninitialized)
+    }
+
+    /// Whether the code must keep the application's groups, and the host be told when each begins.
+    pub fn follows_groups(self) -> bool {
+        self.shadows_memory() || self.has(Fault::BarrierDivergence)
+    }
+}
+
+impl FromIterator<Fault> for Checks {
+    fn from_iter<Faults: IntoIterator<Item = Fault>>(faults: Faults) -> Self {
+        Self(faults.into_iter().fold(0, |bits, fault| bits | 1 << fault as u8))
+    }
+}
