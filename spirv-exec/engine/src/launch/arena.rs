@@ -42,7 +42,20 @@ impl Arenas {
         let size = needs.private_offset() + needs.private + ARENA_MARGIN;
         // A thread that is ending has lost its variables, and maps anew.
         let kept = KEPT.try_with(Cell::take).ok().flatten().filter(|mapping| mapping.len() >= size);
-        Ok(Self { mapping: kept.map_or_else(|| map(size.max(LEAST_BYTES)), Ok)?, needs })
+        let arenas = Self { mapping: kept.map_or_else(|| map(size.max(LEAST_BYTES)), Ok)?, needs };
+        arenas.touch_edges();
+        Ok(arenas)
+    }
+
+    /// A masked access whose idle lanes lie in an absent page takes hundreds of cycles, and leaves the page absent.
+    fn touch_edges(&self) {
+        let arenas = [(ARENA_MARGIN, self.needs.local), (self.needs.private_offset(), self.needs.private)];
+        for (start, bytes) in arenas.into_iter().filter(|&(_, bytes)| bytes > 0) {
+            for offset in [start - 1, start + bytes.next_multiple_of(ARENA_ALIGNMENT)] {
+                // SAFETY: the byte lies in a margin, whose contents mean nothing.
+                unsafe { self.mapping.as_mut_ptr().add(offset).write_volatile(0) };
+            }
+        }
     }
 
     /// Leaves the memory for this thread's next [`Self::take`].
