@@ -56,7 +56,11 @@ fn cases_of(root: &Path, suite: &Suite, options: &Run) -> Vec<Case> {
 fn work(suite: &Suite, program: &Path, (test, choosing): &Choice, options: &Run) -> Work {
     let reduced = if options.full { "" } else { suite.reduced };
     let fixed = suite.arguments.split_whitespace().chain(reduced.split_whitespace()).map(String::from);
-    let arguments = fixed.chain(options.cts_arguments.iter().chain(choosing).cloned()).collect();
+    let (first, last) = match suite.kind {
+        Kind::OptionsLast => (choosing, &options.cts_arguments),
+        _ => (&options.cts_arguments, choosing),
+    };
+    let arguments = fixed.chain(first.iter().chain(last).cloned()).collect();
     let folder = program.parent().map(Path::to_path_buf);
     let invocation = Invocation { program: program.into(), arguments, folder, judge: verdict::of_harness };
     if suite.kind != Kind::Spir {

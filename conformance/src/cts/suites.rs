@@ -16,6 +16,8 @@ pub struct Suite {
 pub enum Kind {
     /// The common harness: `--list` names the tests, and a file gives their results.
     Harness,
+    /// As `Harness`, but its own options count only after the test's name.
+    OptionsLast,
     /// The harness sees one test; arguments choose among its conversions.
     Conversions,
     /// Has no harness, and unpacks archives into the working folder.
@@ -79,7 +81,7 @@ pub const SUITES: &[Suite] = &[
     Suite { reduced: "-w", ..suite("math_brute_force", "math_brute_force/test_bruteforce", "") },
     Suite { reduced_prefixes: &["integer_", "quick_"], ..suite("integer_ops", "integer_ops/test_integer_ops", "") },
     Suite { reduced: "-w", ..suite("half", "half/test_half", "") },
-    suite("c11_atomics", "c11_atomics/test_c11_atomics", ""),
+    Suite { kind: Kind::OptionsLast, ..suite("c11_atomics", "c11_atomics/test_c11_atomics", "") },
     suite("device_execution", "device_execution/test_device_execution", ""),
     suite("generic_address_space", "generic_address_space/test_generic_address_space", ""),
     suite("non_uniform_work_group", "non_uniform_work_group/test_non_uniform_work_group", ""),

@@ -87,6 +87,13 @@ fn results_are_kept_only_on_request_and_for_the_same_command() {
 }
 
 #[test]
+fn the_options_of_c11_atomics_follow_the_tests_name() {
+    let mock = Mock::new().with_harness("c11_atomics/test_c11_atomics", "passes");
+    mock.run("--cts cts --suite c11_atomics -- -maxDeviceThreads 64");
+    assert_eq!(mock.take_calls(), ["passes -maxDeviceThreads 64"]);
+}
+
+#[test]
 fn shards_partition_the_filtered_tests_and_merge() {
     let mock = Mock::basic("a1 a2 a3 a4_fails a5 b1");
     let selection = format!("{BASIC} --filter /a\\d --exclude 5$");
