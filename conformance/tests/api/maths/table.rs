@@ -131,6 +131,8 @@ pub const TRIGONOMETRIC: &[Case] = cases! { a;
     "asin(x)", a.x.asin(), Ulp(4.0, 2.0);
     "acos(x)", a.x.acos(), Ulp(4.0, 2.0);
     "atan(x)", a.x.atan(), Ulp(5.0, 2.0);
+    // Tighter than the specification, as PyOpenCL's tests are.
+    "atan(x)", a.x.atan(), Ulp(1.5, 2.0), Between(1.0, 2.0);
     "atan2(x, y)", a.x.atan2(a.y), Ulp(6.0, 2.0);
     "asinpi(x)", a.x.asin() / PI, Ulp(5.0, 2.0);
     "acospi(x)", a.x.acos() / PI, Ulp(5.0, 2.0);

@@ -35,9 +35,9 @@
 #define TAN_DIVISOR_TERMS -0x1.b773bap-2f, 0x1.3e96b4p-7f
 // Error 2^-27.6
 #define ASIN_TERMS 0x1.5555c8p-3f, 0x1.330204p-4f, 0x1.747bb8p-5f, 0x1.8c3e5p-6f, 0x1.595c6p-5f
-// Error 2^-23.1
-#define ATAN_TERMS -0x1.5552dep-2f, 0x1.99127cp-3f, -0x1.1f916ap-3f, 0x1.985134p-4f, -0x1.ed3512p-5f, 0x1.95465p-6f, \
-    -0x1.3c158p-8f
+// Error 2^-25.8
+#define ATAN_TERMS -0x1.5554dcp-2f, 0x1.9978eep-3f, -0x1.230ab2p-3f, 0x1.b4dffep-4f, -0x1.355464p-4f, 0x1.61f8bcp-5f, \
+    -0x1.0c262ap-6f, 0x1.7ec704p-9f
 // Error 2^-23.0
 #define ERFC_TERMS 0x1.12f22p+0f, -0x1.c44c48p-1f, 0x1.2e317ap-1f, -0x1.3de8c6p-2f, 0x1.e9f102p-4f, -0x1.b87a78p-6f, \
     -0x1.a22604p-10f, 0x1.8e5a9ap-9f, 0x1.c2550cp-15f

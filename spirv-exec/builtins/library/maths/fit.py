@@ -89,7 +89,7 @@ def common_fits(form: Format) -> list[Fit]:
         Fit("SINPI", odd(mp.sinpi), 0, 0.25, terms(5, 9), ()),
         Fit("TAN", odd(mp.tan), 0, 0.66 if form == FLOAT else 0.618, terms(1, 3), divisor_terms=terms(2, 4)),
         Fit("ASIN", odd(mp.asin), 0, 0.25, terms(5, 12)),
-        Fit("ATAN", odd(mp.atan), 0, 1, terms(7, 19)),
+        Fit("ATAN", odd(mp.atan), 0, 1, terms(8, 19)),
         Fit("ERFC", erfc_factor, -1, 0.56 if form == FLOAT else 0.81, terms(9, 23), ()),
         Fit("INVERSE_GAMMA", lambda t: mp.rgamma(1 + t), -0.5, 0.5, terms(8, 15)),
         Fit("STIRLING", stirling_factor, 0, 1 / 12, terms(4, 9), ()),

@@ -34,7 +34,9 @@ HELPER real reduced_atan(real t) {
 HELPER real atan_in(real x, real half_turn) {
     bool steep = fabs(x) > 1;
     real angle = from_radians(reduced_atan(choose(steep, 1 / fabs(x), fabs(x))), half_turn);
-    return copysign(steep ? half_turn / 2 - angle : angle, x);
+    // Programs compare atan with the host's to about an ulp, which takes the low part of a right angle.
+    real low = half_turn == 1 ? 0 : PI_1 / 2;
+    return copysign(steep ? half_turn / 2 - (angle - low) : angle, x);
 }
 
 HELPER real atan2_in(real y, real x, real half_turn) {
