@@ -141,6 +141,24 @@ fn a_map_is_the_memory_itself() {
 }
 
 #[test]
+fn maps_for_writing_may_not_overlap() {
+    let cl = Session::new();
+    let whole = cl.buffer(&counting(512)).memory;
+    let part = sub_buffer(whole.handle, 0, 128, 256).unwrap();
+    let first = map(&cl, &whole, CL_MAP_WRITE, 120, 16).unwrap();
+    assert_eq!(map(&cl, &whole, CL_MAP_WRITE_INVALIDATE_REGION, 0, 121), Err(CL_INVALID_OPERATION));
+    assert_eq!(map(&cl, &part, CL_MAP_READ | CL_MAP_WRITE, 7, 1), Err(CL_INVALID_OPERATION));
+    map(&cl, &part, CL_MAP_WRITE, 8, 1).unwrap();
+    map(&cl, &whole, CL_MAP_READ, 120, 16).unwrap();
+    let maps = |memory: &Owned| query!(clGetMemObjectInfo(memory.handle, CL_MEM_MAP_COUNT)).unwrap().value::<u32>();
+    assert_eq!([maps(&whole), maps(&part)], [2, 1]);
+    check!(clEnqueueUnmapMemObject(cl.queue.handle, whole.handle, first, 0, null(), null_mut()));
+    assert_eq!(map(&cl, &whole, CL_MAP_WRITE, 0, 512), Err(CL_INVALID_OPERATION));
+    drop(part);
+    map(&cl, &whole, CL_MAP_WRITE, 0, 512).unwrap();
+}
+
+#[test]
 fn destructors_run_newest_first_after_the_last_user() {
     static CALLS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
     extern "C" fn note(_: cl_mem, number: *mut c_void) {

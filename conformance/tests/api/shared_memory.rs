@@ -41,7 +41,9 @@ fn svm_is_aligned_filled_and_copied() {
     let copy = |target, size| unsafe { clEnqueueSVMMemcpy(queue, CL_TRUE, target, svm, size, 0, null(), null_mut()) };
     assert_eq!([copy(svm.wrapping_add(8), 9), copy(host.as_mut_ptr().cast(), 64)], [CL_MEM_COPY_OVERLAP, CL_SUCCESS]);
     assert_eq!(host[..], [3, 4].repeat(16));
-    assert_eq!(create!(clCreateBuffer(cl.context.handle, CL_MEM_USE_HOST_PTR, 65, svm)), Err(CL_INVALID_BUFFER_SIZE));
+    for flags in [CL_MEM_USE_HOST_PTR, CL_MEM_COPY_HOST_PTR] {
+        assert_eq!(create!(clCreateBuffer(cl.context.handle, flags, 65, svm)), Err(CL_INVALID_BUFFER_SIZE));
+    }
     check!(clEnqueueSVMFree(queue, 1, &svm.cast_const(), None, null_mut(), 0, null(), null_mut()));
     cl.finish();
 }

@@ -54,6 +54,54 @@ fn a_kernel_gives_the_same_as_spirv_and_as_source() {
     }
 }
 
+/// Writes the number of sub-groups, of which it requires three, to a buffer of at most 16 bytes.
+const RESTRICTED: &str = r#"
+OpCapability Addresses
+OpCapability Kernel
+OpCapability SubgroupDispatch
+OpMemoryModel Physical64 OpenCL
+OpEntryPoint Kernel %k "k" %count
+OpExecutionMode %k SubgroupsPerWorkgroup 3
+OpDecorate %count BuiltIn NumSubgroups
+OpDecorateId %out MaxByteOffsetId %most
+%void = OpTypeVoid
+%int = OpTypeInt 32 0
+%most = OpConstant %int 16
+%input = OpTypePointer Input %int
+%global = OpTypePointer CrossWorkgroup %int
+%signature = OpTypeFunction %void %global
+%count = OpVariable %input Input
+%k = OpFunction %void None %signature
+%out = OpFunctionParameter %global
+%entry = OpLabel
+%value = OpLoad %int %count
+OpStore %out %value
+OpReturn
+OpFunctionEnd"#;
+
+#[test]
+fn a_modules_restrictions_on_launches_are_enforced() {
+    const COMPILE_NUM_SUB_GROUPS: cl_uint = 0x11ba;
+    const MAX_SIZE_RESTRICTION_EXCEEDED: cl_int = -72;
+    let (cl, text) = (Session::new(), tempfile::NamedTempFile::new().unwrap());
+    fs::write(&text, RESTRICTED).unwrap();
+    let module =
+        Command::new("spirv-as").args(["--target-env", "spv1.2", "-o", "-"]).arg(text.path()).output().unwrap();
+    let kernel = kernel_of(&built(cl.spirv(&module.stdout).unwrap(), ""), "k");
+    let required = query!(clGetKernelSubGroupInfo(kernel.handle, device(), COMPILE_NUM_SUB_GROUPS, 0, null()));
+    assert_eq!(required.unwrap().value::<usize>(), 3);
+    assert_eq!(set_argument(&kernel, 0, &cl.buffer(&[0u32; 5])), MAX_SIZE_RESTRICTION_EXCEEDED);
+    let out = cl.buffer(&[0u32; 4]);
+    cl.launch(&kernel, &[96 * 64], None, &[&out]);
+    assert_eq!(cl.read(&out)[0], 3);
+    let launch = |local| cl.enqueue(&kernel, &[local], Some(&[local]), &[]).map(drop);
+    assert_eq!(
+        [64, 65, 96, 97].map(launch),
+        [Err(CL_INVALID_WORK_GROUP_SIZE), Ok(()), Ok(()), Err(CL_INVALID_WORK_GROUP_SIZE)]
+    );
+    cl.finish();
+}
+
 /// `SOFTWARP_TEST_MUTATIONS` asks for a longer run.
 #[test]
 fn a_damaged_module_is_built_or_refused_with_a_reason() {

@@ -24,13 +24,9 @@ fn create(
     check_allocation_size(&context, size, CL_INVALID_BUFFER_SIZE)?;
     check_host_pointer(flags, host_ptr)?;
     let address = host_ptr.expose_provenance();
-    let storage = if flags & CL_MEM_USE_HOST_PTR == 0 {
-        Storage::Fresh
-    } else {
-        let fits = context.device.allocations.shared(&context, address, 1).is_none_or(|svm| svm.holds(address, size));
-        ensure!(fits, CL_INVALID_BUFFER_SIZE, "the buffer reaches past the end of the SVM allocation under it");
-        Storage::Host(address)
-    };
+    let fits = context.device.allocations.shared(&context, address, 1).is_none_or(|svm| svm.holds(address, size));
+    ensure!(fits, CL_INVALID_BUFFER_SIZE, "the buffer reaches past the end of the SVM allocation at host_ptr");
+    let storage = if flags & CL_MEM_USE_HOST_PTR == 0 { Storage::Fresh } else { Storage::Host(address) };
     let mut buffer = Memory::new(context, flags, size, storage)?;
     buffer.properties = properties;
     let buffer = Arc::new(buffer);

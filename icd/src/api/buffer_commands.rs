@@ -208,5 +208,5 @@ fn clEnqueueMapBuffer(
     let buffer = get_buffer(buffer, &queue.context)?;
     let command = Enqueue::new(&queue, CL_COMMAND_MAP_BUFFER, events)?.blocking(blocking_map);
     ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
-    memory::map(command, buffer, map_flags, offset, size)
+    memory::map(command, buffer, map_flags, offset, Shape::line(size))
 }

@@ -168,5 +168,5 @@ fn clEnqueueMapImage(
     ensure!(!lacks_slice_pitch, CL_INVALID_VALUE, "image_slice_pitch is null, but the image has slices");
     image_row_pitch.required("image_row_pitch")?.set(layout.row_pitch);
     image_slice_pitch.set(layout.reported_slice_pitch());
-    memory::map(command, memory, map_flags, offset, shape.span()?)
+    memory::map(command, memory, map_flags, offset, shape)
 }

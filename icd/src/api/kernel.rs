@@ -177,7 +177,7 @@ fn clGetKernelSubGroupInfo(
             local_size_for(&kernel, input.read("input_value")?, dimensions)
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => kernel.max_group_size().div_ceil(size).into(),
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => 0usize.into(),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => (kernel.info().required_sub_groups.unwrap_or(0) as usize).into(),
         CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => (kernel.info().required_sub_group_size.unwrap_or(0) as usize).into(),
         _ => return unknown_query(param_name),
     };

@@ -29,6 +29,12 @@ fn plain_bytes(value: &In<c_void>, given: usize, wanted: u32) -> Result<&[u8]> {
     value.bytes("arg_value", given)
 }
 
+fn check_max_bytes(parameter: &ArgumentInfo, size: usize) -> Result<()> {
+    let most = parameter.max_bytes.unwrap_or(u64::MAX);
+    ensure!(size as u64 <= most, CL_MAX_SIZE_RESTRICTION_EXCEEDED, "its MaxByteOffset allows {most} bytes, not {size}");
+    Ok(())
+}
+
 /// Null if `value` is.
 fn handle_in(value: In<c_void>, size: usize) -> Result<Handle> {
     check_size(size, size_of::<Handle>())?;
@@ -36,14 +42,16 @@ fn handle_in(value: In<c_void>, size: usize) -> Result<Handle> {
 }
 
 /// Besides buffers this takes addresses in SVM and USM, which some SYCL runtimes pass like any other value.
-fn pointer_argument(context: &Context, value: Handle) -> Result<Argument> {
+fn pointer_argument(context: &Context, parameter: &ArgumentInfo, value: Handle) -> Result<Argument> {
     let address = value.expose_provenance();
     if value.is_null()
         || (!handle::is_handle(value) && context.device.allocations.shared(context, address, 0).is_some())
     {
         return Ok(Argument::Pointer(address));
     }
-    Ok(Argument::Memory(Arc::downgrade(&get_buffer(value, context)?)))
+    let buffer = get_buffer(value, context)?;
+    check_max_bytes(parameter, buffer.size)?;
+    Ok(Argument::Memory(Arc::downgrade(&buffer)))
 }
 
 fn image_argument(context: &Context, parameter: &ArgumentInfo, value: cl_mem) -> Result<Argument> {
@@ -74,7 +82,7 @@ fn convert(context: &Context, parameter: &ArgumentInfo, size: usize, value: In<c
             Ok(Argument::Word(word))
         }
         ArgumentKind::Composite { size: wanted } => Ok(Argument::composite(plain_bytes(&value, size, wanted)?)),
-        ArgumentKind::Global | ArgumentKind::Constant => pointer_argument(context, handle_in(value, size)?),
+        ArgumentKind::Global | ArgumentKind::Constant => pointer_argument(context, parameter, handle_in(value, size)?),
         ArgumentKind::Image => image_argument(context, parameter, handle_in(value, size)?),
         ArgumentKind::Sampler => {
             Ok(Argument::Word(handle::get_in::<Sampler>(handle_in(value, size)?, context)?.bits.into()))
@@ -82,6 +90,7 @@ fn convert(context: &Context, parameter: &ArgumentInfo, size: usize, value: In<c
         ArgumentKind::Local => {
             ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "local memory takes a size, and a null arg_value");
             ensure!(size > 0, CL_INVALID_ARG_SIZE, "the size of local memory is 0");
+            check_max_bytes(parameter, size)?;
             Ok(Argument::Local(size))
         }
     }

@@ -35,6 +35,12 @@ fn required_size(kernel: &Kernel) -> Option<[u64; 3]> {
     kernel.info().required_local_size.map(|size| size.map(u64::from))
 }
 
+/// The size of groups that meets what the kernel requires, for a launch that gives none.
+fn implied_size(kernel: &Kernel) -> Option<[u64; 3]> {
+    let whole_sub_groups = |count| [u64::from(count) * u64::from(kernel.code.sub_group_size()), 1, 1];
+    required_size(kernel).or_else(|| kernel.info().required_sub_groups.map(whole_sub_groups))
+}
+
 fn check_local_size(kernel: &Kernel, global: [u64; 3], local: [u64; 3]) -> Result<()> {
     let (name, most) = (&kernel.info().name, kernel.max_group_size() as u64);
     if let Some(required) = required_size(kernel) {
@@ -54,6 +60,14 @@ fn check_local_size(kernel: &Kernel, global: [u64; 3], local: [u64; 3]) -> Resul
     if local.iter().product::<u64>() > most {
         let reason = format!("groups of {local:?} for `{name}` have more work-items than the limit, {most}");
         return Err(device.refuse(CL_INVALID_WORK_GROUP_SIZE, reason));
+    }
+    if let Some(required) = kernel.info().required_sub_groups {
+        let count = local.iter().product::<u64>().div_ceil(kernel.code.sub_group_size().into());
+        ensure!(
+            count == u64::from(required),
+            CL_INVALID_WORK_GROUP_SIZE,
+            "`{name}` requires {required} sub-groups in a group, and groups of {local:?} have {count}"
+        );
     }
     ensure!(
         !kernel.info().uniform_groups || (0..3).all(|dimension| global[dimension].is_multiple_of(local[dimension])),
@@ -100,7 +114,7 @@ fn clEnqueueNDRangeKernel(
     handle::check_context(&*kernel, &queue.context)?;
     let command = Enqueue::new(&queue, CL_COMMAND_NDRANGE_KERNEL, events)?;
     let range = global_range(work_dim, global_work_offset, global_work_size)?;
-    let local = extents("local_work_size", local_work_size, work_dim, 1)?.or_else(|| required_size(&kernel));
+    let local = extents("local_work_size", local_work_size, work_dim, 1)?.or_else(|| implied_size(&kernel));
     launch(command, &kernel, &Range { local, ..range })
 }
 
@@ -125,7 +139,7 @@ fn clGetKernelSuggestedLocalWorkSize(
     let Range { global, .. } = global_range(work_dim, global_work_offset, global_work_size)?;
     ensure!(!global.contains(&0), CL_INVALID_GLOBAL_WORK_SIZE, "the range is empty");
     let local =
-        required_size(&kernel).unwrap_or_else(|| kernel.code.suggested_local_size(global)).map(|size| size as usize);
+        implied_size(&kernel).unwrap_or_else(|| kernel.code.suggested_local_size(global)).map(|size| size as usize);
     suggested_local_work_size.required("suggested_local_work_size")?.set_all(&local[..work_dim as usize]);
     Ok(())
 }

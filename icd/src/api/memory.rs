@@ -1,7 +1,7 @@
 //! What buffers and images have in common.
 
 use super::prelude::*;
-use crate::runtime::memory::Mapping;
+use crate::runtime::transfer::Shape;
 
 const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -104,14 +104,15 @@ pub fn map(
     memory: Arc<Memory>,
     flags: cl_map_flags,
     offset: usize,
-    size: usize,
+    shape: Shape,
 ) -> Result<*mut c_void> {
-    memory.check_range(offset, size)?;
+    memory.check_range(offset, shape.span()?)?;
     check_map_flags(flags)?;
     check_host_access(&memory, flags)?;
-    let address = memory.address() + offset;
-    command.hold(memory.clone())?;
-    memory.map(Mapping { address, size, flags });
+    let address = memory.map(offset, shape, flags)?;
+    if let Err(error) = command.hold(memory.clone()) {
+        return memory.unmap(address).and(Err(error));
+    }
     Ok(pointer(address))
 }
 

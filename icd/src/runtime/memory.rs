@@ -4,7 +4,8 @@ use super::allocation::Purpose;
 use super::context::{Context, Destructors};
 use super::device::BASE_ALIGNMENT;
 use super::image::Image;
-use crate::error::{Result, bail};
+use super::transfer::Shape;
+use crate::error::{Result, bail, ensure};
 use crate::handle::{Identity, object};
 use opencl_sys::*;
 use parking_lot::Mutex;
@@ -23,6 +24,7 @@ pub struct Memory {
     pub destructors: Destructors,
     address: usize,
     storage: Storage,
+    /// An object without a parent keeps those of its parts and views too.
     mappings: Mutex<Vec<Mapping>>,
 }
 
@@ -45,6 +47,19 @@ pub struct Mapping {
     pub address: usize,
     pub size: usize,
     pub flags: cl_map_flags,
+    shape: Shape,
+    /// The key of the object that was mapped.
+    owner: usize,
+}
+
+impl Mapping {
+    fn writes(&self) -> bool {
+        self.flags & !CL_MAP_READ != 0
+    }
+
+    fn conflicts_with(&self, other: &Self) -> bool {
+        self.writes() && other.writes() && self.shape.overlaps(self.address, &other.shape, other.address)
+    }
 }
 
 impl Memory {
@@ -94,26 +109,43 @@ impl Memory {
         Ok(())
     }
 
-    pub fn map(&self, mapping: Mapping) {
-        self.mappings.lock().push(mapping);
+    /// Records a map of a box that lies inside the object, and gives its address.
+    pub fn map(&self, offset: usize, shape: Shape, flags: cl_map_flags) -> Result<usize> {
+        let mapping = Mapping { address: self.address + offset, size: shape.span()?, flags, shape, owner: self.key() };
+        let mut mappings = self.root().mappings.lock();
+        ensure!(
+            !mappings.iter().any(|other| mapping.conflicts_with(other)),
+            CL_INVALID_OPERATION,
+            "the region overlaps one that is still mapped for writing"
+        );
+        mappings.push(mapping);
+        Ok(mapping.address)
     }
 
     pub fn unmap(&self, address: usize) -> Result<()> {
-        let mut mappings = self.mappings.lock();
-        let Some(index) = mappings.iter().rposition(|mapping| mapping.address == address) else {
+        let mut mappings = self.root().mappings.lock();
+        let matching =
+            mappings.iter().enumerate().filter(|(_, each)| (each.owner, each.address) == (self.key(), address));
+        // Maps of one address cannot be told apart, so the one that could refuse a later map goes first.
+        let Some((index, _)) = matching.max_by_key(|(_, mapping)| mapping.writes()) else {
             bail!(CL_INVALID_VALUE, "{address:#x} is not a mapping of this memory object");
         };
-        mappings.swap_remove(index);
+        mappings.remove(index);
         Ok(())
     }
 
     pub fn mappings(&self) -> Vec<Mapping> {
-        self.mappings.lock().clone()
+        self.root().mappings.lock().iter().filter(|mapping| mapping.owner == self.key()).copied().collect()
+    }
+
+    fn key(&self) -> usize {
+        std::ptr::from_ref(self).addr()
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        self.root().mappings.lock().retain(|mapping| mapping.owner != self.key());
         self.destructors.run(self.identity.handle());
         if let Storage::Fresh = self.storage {
             self.context.device.allocations.free(self.address);

@@ -39,6 +39,30 @@ impl Shape {
         if self.extent.contains(&0) { Ok(0) } else { self.offset_of([bytes, rows - 1, slices - 1]) }
     }
 
+    /// Whether this box at `address` has a byte in common with another.
+    pub fn overlaps(&self, address: usize, other: &Self, other_address: usize) -> bool {
+        let end = |shape: &Self, start: usize| start.saturating_add(shape.span().unwrap_or(usize::MAX));
+        if address.max(other_address) >= end(self, address).min(end(other, other_address)) {
+            return false;
+        }
+        // Rows ascend, so one pass over both finds any pair that meets.
+        let ((length, mine), (other_length, theirs)) = (self.runs(address, 0), other.runs(other_address, 0));
+        let mut theirs = theirs.peekable();
+        mine.into_iter().any(|start| {
+            while theirs.next_if(|other_start| other_start + other_length <= start).is_some() {}
+            theirs.peek().is_some_and(|&other_start| other_start < start + length)
+        })
+    }
+
+    /// The length and the addresses of the runs of bytes, with this many dimensions merged into each run.
+    fn runs(self, address: usize, merged: usize) -> (usize, impl Iterator<Item = usize>) {
+        let Self { mut extent, pitches } = self;
+        let length = extent[..=merged].iter().product();
+        extent[..=merged].fill(1);
+        let rows = move |slice| (0..extent[1]).map(move |row| address + slice * pitches[1] + row * pitches[0]);
+        (length, (0..extent[2]).flat_map(rows))
+    }
+
     /// How many dimensions after the first have no gaps.
     fn dense_dimensions(&self) -> usize {
         let ([bytes, rows, slices], [row_pitch, slice_pitch]) = (self.extent, self.pitches);
@@ -72,26 +96,11 @@ impl Region {
 
     /// Whether the two boxes have a byte in common.
     pub fn overlaps(&self, other: &Self) -> bool {
-        let end = |region: &Self| region.address.saturating_add(region.shape.span().unwrap_or(usize::MAX));
-        if self.address.max(other.address) >= end(self).min(end(other)) {
-            return false;
-        }
-        // Rows ascend, so one pass over both finds any pair that meets.
-        let ((length, mine), (other_length, theirs)) = (self.runs(0), other.runs(0));
-        let mut theirs = theirs.peekable();
-        mine.into_iter().any(|start| {
-            while theirs.next_if(|other_start| other_start + other_length <= start).is_some() {}
-            theirs.peek().is_some_and(|&other_start| other_start < start + length)
-        })
+        self.shape.overlaps(self.address, &other.shape, other.address)
     }
 
-    /// The length and the addresses of the runs of bytes, with this many dimensions merged into each run.
     fn runs(&self, merged: usize) -> (usize, impl Iterator<Item = usize>) {
-        let (address, Shape { mut extent, pitches }) = (self.address, self.shape);
-        let length = extent[..=merged].iter().product();
-        extent[..=merged].fill(1);
-        let rows = move |slice| (0..extent[1]).map(move |row| address + slice * pitches[1] + row * pitches[0]);
-        (length, (0..extent[2]).flat_map(rows))
+        self.shape.runs(self.address, merged)
     }
 }
 

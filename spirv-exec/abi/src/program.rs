@@ -53,6 +53,8 @@ pub struct KernelInfo {
     pub attributes: String,
     pub required_local_size: Option<[u32; 3]>,
     pub required_sub_group_size: Option<u32>,
+    /// How many sub-groups a work-group must have.
+    pub required_sub_groups: Option<u32>,
     /// Whether the local size must divide the global size.
     pub uniform_groups: bool,
     /// The size of the `local` variables that it declares.
@@ -70,6 +72,8 @@ pub struct ArgumentInfo {
     pub is_const: bool,
     pub is_restrict: bool,
     pub is_volatile: bool,
+    /// The largest buffer or local memory that a pointer may be given.
+    pub max_bytes: Option<u64>,
 }
 
 /// What an argument is, and so what its word in [`crate::launch::Launch::arguments`] holds.

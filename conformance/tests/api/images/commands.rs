@@ -139,6 +139,33 @@ fn a_map_points_into_the_applications_memory() {
 }
 
 #[test]
+fn maps_for_writing_may_interleave_but_not_overlap() {
+    let cl = Session::new();
+    let image = cl.try_image(0, RGBA8, &describe(CL_MEM_OBJECT_IMAGE2D, [4, 4, 1]), null_mut()).unwrap();
+    let map = |origin: [usize; 3], region: [usize; 3]| {
+        let (queue, image, origin, region, none) =
+            (cl.queue.handle, image.handle, origin.as_ptr(), region.as_ptr(), null_mut());
+        create!(clEnqueueMapImage(
+            queue,
+            image,
+            CL_TRUE,
+            CL_MAP_WRITE,
+            origin,
+            region,
+            &mut 0,
+            none,
+            0,
+            null(),
+            null_mut()
+        ))
+        .map(drop)
+    };
+    assert_eq!(map([0, 0, 0], [2, 3, 1]), Ok(()));
+    assert_eq!(map([1, 2, 0], [2, 2, 1]), Err(CL_INVALID_OPERATION));
+    assert_eq!(map([2, 0, 0], [2, 4, 1]), Ok(()));
+}
+
+#[test]
 fn fills_convert_their_colour() {
     let cl = Session::new();
     let reals = |values: [f32; 4]| values.map(f32::to_bits);

@@ -21,6 +21,7 @@ pub fn describe(module: &Module, graph: &CallGraph) -> Result<Vec<KernelInfo>> {
             attributes: attributes(layout, kernel),
             required_local_size: sizes(kernel, "reqd_work_group_size"),
             required_sub_group_size: numbers(kernel, "intel_reqd_sub_group_size").first().copied(),
+            required_sub_groups: numbers(kernel, "reqd_num_sub_groups").first().copied(),
             uniform_groups: kernel.has_mark(UNIFORM_GROUPS),
             local_bytes: locals.iter().map(|variable| layout.size(variable.value_type())).fold(0, u64::saturating_add),
             private_bytes: used.iter().map(|memory| memory.private_bytes).fold(0, u64::saturating_add),
@@ -48,8 +49,9 @@ impl Memory {
 }
 
 pub fn arguments(layout: Layout, kernel: Value) -> Result<Vec<ArgumentInfo>> {
-    let [names, types, base_types, accesses, qualifiers] = ["name", "type", "base_type", "access_qual", "type_qual"]
-        .map(|property| kernel.metadata(&format!("kernel_arg_{property}")).unwrap_or_default());
+    let [names, types, base_types, accesses, qualifiers, max_bytes] =
+        ["name", "type", "base_type", "access_qual", "type_qual", "max_bytes"]
+            .map(|property| kernel.metadata(&format!("kernel_arg_{property}")).unwrap_or_default());
     let describe = |(index, parameter): (usize, Value)| {
         let get = |list: &[Value]| list.get(index).and_then(|entry| entry.string());
         let base_type = get(&base_types).or_else(|| get(&types)).unwrap_or_default();
@@ -75,6 +77,7 @@ pub fn arguments(layout: Layout, kernel: Value) -> Result<Vec<ArgumentInfo>> {
             is_const: qualifiers.contains("const") || kind == ArgumentKind::Constant,
             is_restrict: qualifiers.contains("restrict"),
             is_volatile: qualifiers.contains("volatile"),
+            max_bytes: get(&max_bytes).and_then(|bytes| bytes.parse().ok()),
         })
     };
     kernel.parameters().enumerate().map(describe).collect()

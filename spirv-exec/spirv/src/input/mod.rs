@@ -89,10 +89,10 @@ impl Module {
             Op::ExecutionMode | Op::ExecutionModeId => {
                 self.modes.insert((instruction.word(0)?, instruction.word(1)?), instruction.rest(2).to_vec());
             }
-            Op::Decorate => self.decorate(instruction.word(0)?, instruction.rest(1))?,
+            Op::Decorate | Op::DecorateId => self.decorate(instruction.word(0)?, instruction.rest(1))?,
             Op::GroupDecorate => self.decorate_group(&instruction)?,
             Op::Nop | Op::Extension | Op::SourceExtension | Op::MemoryModel | Op::Line | Op::NoLine => {}
-            Op::DecorationGroup | Op::DecorateId | Op::DecorateString => {}
+            Op::DecorationGroup | Op::DecorateString => {}
             Op::MemberDecorate | Op::MemberDecorateString | Op::GroupMemberDecorate => {}
             Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => {}
             _ => self.declarations.push(instruction),

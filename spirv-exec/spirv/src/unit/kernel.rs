@@ -8,10 +8,11 @@ use rspirv::spirv::{AccessQualifier, Decoration, ExecutionMode, FunctionParamete
 use rustc_hash::FxHashMap;
 
 /// The metadata that an execution mode becomes, given with literals or with ids.
-const SIZE_MODES: [(&str, ExecutionMode, Option<ExecutionMode>); 3] = [
+const SIZE_MODES: [(&str, ExecutionMode, Option<ExecutionMode>); 4] = [
     ("reqd_work_group_size", ExecutionMode::LocalSize, Some(ExecutionMode::LocalSizeId)),
     ("work_group_size_hint", ExecutionMode::LocalSizeHint, Some(ExecutionMode::LocalSizeHintId)),
     ("intel_reqd_sub_group_size", ExecutionMode::SubgroupSize, None),
+    ("reqd_num_sub_groups", ExecutionMode::SubgroupsPerWorkgroup, Some(ExecutionMode::SubgroupsPerWorkgroupId)),
 ];
 
 pub struct Kernel<'m> {
@@ -121,12 +122,18 @@ impl Unit<'_> {
         let owned = |items: &Vec<&str>| items.iter().map(|&item| item.to_owned()).collect();
         let base_names: Vec<String> = types.iter().map(|ty| self.type_name(ty)).collect();
         let qualifiers = || parameters.iter().zip(&types).map(|(each, ty)| self.qualifiers(each, ty)).collect();
-        let columns: [(&str, Option<Vec<String>>); 5] = [
+        let limits: Vec<_> = parameters.iter().map(|each| self.max_bytes(each)).collect::<Result<_>>()?;
+        let limit_text = |limit: &Option<u64>| limit.map(|bytes| bytes.to_string()).unwrap_or_default();
+        let columns: [(&str, Option<Vec<String>>); 6] = [
             ("kernel_arg_access_qual", Some(types.iter().map(|ty| access(ty).to_owned()).collect())),
             ("kernel_arg_type", Some(kernel.type_names.as_ref().map_or_else(|| base_names.clone(), owned))),
             ("kernel_arg_base_type", Some(base_names)),
             ("kernel_arg_type_qual", Some(kernel.qualifiers.as_ref().map_or_else(qualifiers, owned))),
             ("kernel_arg_name", parameters.iter().map(|each| self.module.names.get(&each.id).cloned()).collect()),
+            (
+                "kernel_arg_max_bytes",
+                limits.iter().any(Option::is_some).then(|| limits.iter().map(limit_text).collect()),
+            ),
         ];
         let spaces = types.iter().map(|ty| match ty {
             Type::Image(_) => Value::int(Space::Global as u32),
@@ -138,6 +145,13 @@ impl Unit<'_> {
             nodes.extend(strings.map(|strings| (name, self.metadata.tuple(strings))));
         }
         Ok(nodes)
+    }
+
+    fn max_bytes(&self, parameter: &Instruction) -> Result<Option<u64>> {
+        match self.module.decoration(parameter.id, Decoration::MaxByteOffsetId) {
+            Some(id) => self.integer(id).map(Some),
+            None => Ok(self.module.decoration(parameter.id, Decoration::MaxByteOffset).map(u64::from)),
+        }
     }
 
     /// The type as the application sees it.
