@@ -15,6 +15,7 @@ pub struct Launch {
     dispatch: Dispatch,
     arguments: Arguments,
     debugged: Option<Box<Target>>,
+    profiled: Option<Box<softwarp_profiler::Target>>,
 }
 
 #[derive(Default)]
@@ -40,7 +41,9 @@ impl Launch {
         // SAFETY: `set_argument` was given a value of each argument's kind, and `arguments` keeps what they point at.
         let dispatch = unsafe { kernel.code.prepare(range, &arguments.words) }?;
         let source = if let Origin::Source(text) = &kernel.program.origin { Some(text.as_slice()) } else { None };
-        Ok(Self { dispatch, arguments, debugged: Target::new(&kernel.code, range, source) })
+        let buffers = arguments.memories.iter().map(|(index, memory)| (*index, memory.root().address()));
+        let profiled = softwarp_profiler::Target::new(&kernel.code, &dispatch, range, source, buffers);
+        Ok(Self { dispatch, arguments, profiled, debugged: Target::new(&kernel.code, range, source) })
     }
 
     pub fn is_tiny(&self) -> bool {
@@ -51,6 +54,7 @@ impl Launch {
         // SAFETY: these are the words that the dispatch was prepared with. The application vouches for its kernel.
         Ok(unsafe {
             match &self.debugged {
+                None if let Some(target) = &self.profiled => target.run(&self.dispatch, &self.arguments.words),
                 None => self.dispatch.run(&self.arguments.words),
                 Some(target) => target.run(&self.dispatch, &self.arguments.words),
             }

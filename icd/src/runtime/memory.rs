@@ -98,7 +98,7 @@ impl Memory {
         std::ptr::eq(self.root(), other.root())
     }
 
-    fn root(&self) -> &Self {
+    pub fn root(&self) -> &Self {
         self.parent().map_or(self, |(parent, _)| parent.root())
     }
 

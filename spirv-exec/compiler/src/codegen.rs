@@ -7,6 +7,7 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 use softwarp_abi::protocol::{Failure, FailureKind, Generate};
 use softwarp_abi::symbols::Lifted;
+use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::{Code, Isa};
 use std::collections::HashMap;
 use std::fmt::Display;
@@ -48,7 +49,7 @@ impl Generator {
 
         let prepared = softwarp_front::prepare(context, bitcode, name, variant, softwarp_lift::REQUIRED_PASSES)?;
         listings.add("prepared", || prepared.module.to_string());
-        let kernel =
+        let mut kernel =
             softwarp_lift::lift(&prepared.module, name).map_err(|cause| failed(FailureKind::Rejected, &cause))?;
         listings.add("ir", || kernel.to_string());
         if cfg!(debug_assertions) {
@@ -59,8 +60,18 @@ impl Generator {
             false => Vec::new(),
         };
 
+        let mut variant = variant.clone();
+        let sites = match variant.options.tool {
+            Some(Tool::Profile { warp }) => {
+                let table = softwarp_profiler_pass::instrument(&mut kernel, &variant, warp);
+                variant.options.tool = Some(Tool::Profile { warp: table.warp });
+                postcard::to_stdvec(&table).map_err(|cause| internal(&cause))?
+            }
+            _ => Vec::new(),
+        };
+
         let softwarp_emit::Emitted { assembly, mut plan } =
-            softwarp_emit::emit(kernel, variant, prepared.assumes_local_size);
+            softwarp_emit::emit(kernel, &variant, prepared.assumes_local_size);
         plan.small_ids |= prepared.assumes_small_ids;
         let machine = self.machine(variant.options.isa, prepared.is_huge);
         let module = softwarp_front::parse_assembly(context, assembly).map_err(|cause| internal(&cause))?;
@@ -72,7 +83,7 @@ impl Generator {
             Err(cause) => cause,
         });
         let object = write(&module, machine, FileType::Object).map_err(|cause| internal(&cause))?;
-        Ok(Code { object, plan, ir, sites: Vec::new(), listings: listings.0.unwrap_or_default() })
+        Ok(Code { object, plan, ir, sites, listings: listings.0.unwrap_or_default() })
     }
 
     fn machine(&mut self, isa: Isa, is_huge: bool) -> &TargetMachine {

@@ -2,6 +2,7 @@
 
 use crate::layout::Layout;
 use crate::target::Target;
+use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::{Groups, Variant};
 use softwarp_ir::analysis::has_spin_lock;
 use softwarp_ir::{Kernel, Op, Query, Space, Storage, Type, passes};
@@ -63,6 +64,12 @@ impl Freedom {
     pub fn claim(kernel: &mut Kernel, target: &Target, variant: &Variant, sees_local_size: bool) -> Self {
         let (sees, options, local_size) = (Sees::of(kernel), &variant.options, variant.range.local_size);
         let given = local_size.map_or(Groups::Any, Groups::Exactly);
+        if let Some(Tool::Profile { warp }) = options.tool {
+            // A function gets one row at a time, and must see the whole warp.
+            let layout = sub_group_layout(warp, given);
+            let is_split = layout.rows > 1 && kernel.functions.len() > 1;
+            return Self::None(if is_split { Layout { linear: true, ..Layout::row_of(warp, given) } } else { layout });
+        }
         if sees.sub_groups || options.shuffle || (sees.warps && options.width.is_none()) {
             return Self::None(sub_group_layout(options.sub_group_size, given));
         }

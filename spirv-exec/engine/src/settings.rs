@@ -72,6 +72,18 @@ settings! {
     trace: Option<PathBuf> = "", "FILE", optional(path);
     /// Adds the API calls and each queue's commands to this file, in the Chrome trace format.
     timeline: Option<PathBuf> = "", "FILE", optional(path);
+    /// Counts what a GPU would do, and adds the raw counts to this folder. Unset, `softwarp profile` uses a temporary one.
+    profile: Option<PathBuf> = "", "FOLDER", optional(path);
+    /// The warps whose active lanes the profiler records, by their numbers in a kernel's first launch. Unset, eight across it.
+    warps: Vec<u64> = "", "N,...", warps;
+    /// `softwarp profile` and `softwarp check` write their report to this file as JSON.
+    json: Option<PathBuf> = "", "FILE", optional(path);
+    /// `softwarp profile` writes its report to this file as a web page.
+    html: Option<PathBuf> = "", "FILE", optional(path);
+    /// `softwarp profile` shows this JSON report of an earlier run beside its own.
+    compare: Option<PathBuf> = "", "FILE", optional(path);
+    /// `softwarp profile` exits with 66 if a kernel meets one of these conditions, such as `sectors_per_request>4`.
+    fail_if: Option<String> = "", "CONDITION,...", optional(|text| Ok(text.to_string_lossy().into_owned()));
     /// Generates code for a lesser instruction set than the CPU's: sse42, avx2, avx512 or neon.
     isa: Option<Isa> = "", "ISA", optional(choice);
     /// Forces the number of work-items that run together, in kernels that do not use sub-groups.
@@ -117,6 +129,11 @@ impl Setting {
 impl Settings {
     pub fn from_env() -> Result<Self, Error> {
         Self::from_variables(|name| std::env::var_os(name))
+    }
+
+    /// The debugger runs kernels as they were written, so it turns the profiler off.
+    pub fn is_profiling(&self) -> bool {
+        self.profile.is_some() && self.debugger.is_none()
     }
 
     /// An empty variable counts as unset.
@@ -171,6 +188,12 @@ fn number<T: FromStr + PartialOrd + std::fmt::Display>(text: &OsStr, range: Rang
 fn width(text: &OsStr) -> Parsed<u32> {
     let value = number(text, 1..=MAX_WIDTH).ok().filter(|width| width.is_power_of_two());
     value.ok_or_else(|| format!("expected a power of two up to {MAX_WIDTH}"))
+}
+
+fn warps(text: &OsStr) -> Parsed<Vec<u64>> {
+    const MOST: usize = 64;
+    let numbers: Result<Vec<_>, _> = word(text).split_terminator(',').map(|number| number.trim().parse()).collect();
+    numbers.ok().filter(|all| all.len() <= MOST).ok_or(format!("expected up to {MOST} numbers, with commas between"))
 }
 
 fn switch(text: &OsStr) -> Parsed<bool> {

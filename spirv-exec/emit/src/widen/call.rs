@@ -4,6 +4,7 @@
 use crate::asm::{List, Ty, Val, ins, put};
 use crate::widener::{Carried, Widener};
 use softwarp_abi::launch::{Service, Worker};
+use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::{Remark, RemarkKind};
 use softwarp_ir::analysis::Schedule;
 use softwarp_ir::{Function, FunctionId, Type, Value};
@@ -111,7 +112,9 @@ impl Widener<'_> {
         let mask = self.whole_mask();
         let (active, worker) = (self.bits(mask), self.frame.worker);
         let serve = self.asm.field(Ty::PTR, worker, offset_of!(Worker, serve));
-        put!(self.asm, "call void {serve:#}({worker}, i32 {number}, {active}, i32 {}, {words})", ty.lanes);
+        // The profiler rarely calls, so registers should be saved only when it does.
+        let cold = if matches!(self.unit.options.tool, Some(Tool::Profile { .. })) { " cold" } else { "" };
+        put!(self.asm, "call void {serve:#}({worker}, i32 {number}, {active}, i32 {}, {words}){cold}", ty.lanes);
         self.asm.load(ty, words, 8)
     }
 }

@@ -13,6 +13,7 @@ use crate::{Engine, Error, host};
 use smallvec::SmallVec;
 use softwarp_abi::launch::{Launch, Worker};
 use softwarp_abi::program::ArgumentKind;
+use softwarp_abi::tool::Tool;
 use std::any::Any;
 use std::io::Write;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -70,6 +71,11 @@ impl Dispatch {
     pub fn only_groups(&self, groups: std::ops::Range<u64>) -> Self {
         let end = groups.end.min(self.groups.end);
         Self { groups: groups.start.min(end)..end, ..self.clone() }
+    }
+
+    /// The tool that the code was made for, without whose watcher it must not run.
+    pub fn tool(&self) -> Option<Tool> {
+        self.executable.variant.options.tool
     }
 
     /// What a tool keeps with the code of this launch. `make` gets [`softwarp_abi::variant::Code::sites`], once.

@@ -13,6 +13,7 @@ use softwarp_abi::image::ImageDescriptor;
 use softwarp_abi::program::{ArgumentKind, KernelInfo};
 use softwarp_abi::protocol::{Failure, FailureKind};
 use softwarp_abi::symbols::Lifted;
+use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::{Code, CodeOptions, Plan, RangeFacts, Variant};
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
@@ -61,6 +62,8 @@ impl Kernel {
         let engine = &self.program.engine;
         match self.info().required_local_size {
             Some(size) => size.map(u64::from),
+            // Counts must not depend on the number of threads.
+            None if engine.settings().is_profiling() => shape::local_size(global, engine.profile(), 1),
             None => shape::local_size(global, engine.profile(), engine.threads()),
         }
     }
@@ -112,7 +115,7 @@ impl Kernel {
             sub_group_size: self.sub_group_size(),
             interruptible: settings.kernel_timeout.is_some(),
             shuffle: settings.shuffle.is_some(),
-            tool: None,
+            tool: settings.is_profiling().then(|| Tool::Profile { warp: self.sub_group_size() }),
             keep_ir: false,
             keep_listings: settings.dump.is_some(),
         };

@@ -2,6 +2,7 @@
 
 use crate::llvm::{Attribute, ModuleExt, Position, Value};
 use inkwell::module::Module;
+use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::{Isa, RangeFacts, Variant};
 
 const PREFIX: &str = "__softwarp_";
@@ -77,9 +78,11 @@ impl Primitive {
 }
 
 pub fn specialize(module: &Module, variant: &Variant, relaxed_math: bool) {
+    // The profiler counts a GPU's instructions, whatever the CPU has.
+    let has_fma = variant.options.isa != Isa::Sse42 || matches!(variant.options.tool, Some(Tool::Profile { .. }));
     let settings = [
         ("__softwarp_max_sub_group_size", variant.options.sub_group_size),
-        ("__softwarp_has_fma", (variant.options.isa != Isa::Sse42).into()),
+        ("__softwarp_has_fma", has_fma.into()),
         ("__softwarp_relaxed_math", relaxed_math.into()),
     ];
     for (name, value) in settings {
