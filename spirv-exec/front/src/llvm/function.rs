@@ -148,7 +148,8 @@ impl Value {
     }
 
     fn attribute(self, position: Position, name: &str) -> Option<LLVMAttributeRef> {
-        let attribute = ffi!(LLVMGetEnumAttributeAtIndex(self.0, position.index(), attribute_kind(name)));
+        let get = if self.is_function() { LLVMGetEnumAttributeAtIndex } else { LLVMGetCallSiteEnumAttribute };
+        let attribute = ffi!(get(self.0, position.index(), attribute_kind(name)));
         (!attribute.is_null()).then_some(attribute)
     }
 

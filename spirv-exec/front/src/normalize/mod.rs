@@ -100,7 +100,11 @@ pub fn is_word(value: Value) -> bool {
 
 /// `noundef` turns a value that was never set into unreachable code, where a GPU computes on.
 fn drop_hindrances(function_or_call: Value, parameters: usize) {
-    function_or_call.remove_attributes(Position::Function, &["optnone", "noinline", "noduplicate", "optsize"]);
+    function_or_call.remove_attributes(Position::Function, &["optnone", "noduplicate", "optsize"]);
+    // Unoptimised builds put `noinline` on everything, and a call is slow, so it counts only for cold code.
+    if !function_or_call.has_attribute(Position::Function, "cold") {
+        function_or_call.remove_attributes(Position::Function, &["noinline"]);
+    }
     for position in (0..parameters).map(Position::Parameter).chain([Position::Result]) {
         function_or_call.remove_attributes(position, &["noundef"]);
     }

@@ -23,7 +23,8 @@ impl Generator {
     fn helper(&mut self) -> String {
         let variables = vec![("first".into(), UINT, Level::Varying), ("second".into(), UINT, Level::Steady)];
         self.scope = Scope { variables, ..Scope::default() };
-        let attribute = self.random.pick(&["__attribute__((noinline))", "__attribute__((noinline))", "static"]);
+        let stays_a_call = "__attribute__((noinline, cold))";
+        let attribute = self.random.pick(&[stays_a_call, stays_a_call, "static"]);
         let array = if self.features.arrays { format!(", private {}* a0", self.array.0) } else { String::new() };
         let declarations = self.declarations();
         let flow = Flow { exits: vec![("return v0 + 1;".into(), false)], loops: MAX_LOOPS - 2, ..Flow::default() };
