@@ -117,3 +117,28 @@ fn work_items_take_turns_at_a_spin_lock() {
         assert_eq!(cl.read(&data), [0, 8192], "{is_held}");
     }
 }
+
+#[test]
+fn truths_cross_calls_at_every_width() {
+    let source = "__attribute__((noinline, cold)) bool halve(global int *v, bool wanted) {
+            if (wanted) *v /= 2;
+            return *v > 4;
+        }
+        kernel void k(global int *v) {
+            v += get_global_id(0);
+            for (bool again = true; again;) again = halve(v, *v % 2 == 0) && *v % 2 == 0;
+        }";
+    let halved = |mut value: i32| {
+        while value % 2 == 0 {
+            value /= 2;
+            if value <= 4 {
+                break;
+            }
+        }
+        value
+    };
+    for items in [1, 2, 4, 8, 16, 64] {
+        let input = Vec::from_iter((0..items).map(|index| 48 + index));
+        assert_eq!(run(source, &input), Vec::from_iter(input.iter().map(|&value| halved(value))));
+    }
+}

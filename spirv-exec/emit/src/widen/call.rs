@@ -11,7 +11,21 @@ use softwarp_ir::{Function, FunctionId, Type, Value};
 use std::collections::BTreeSet;
 use std::mem::offset_of;
 
+/// The type in which a value crosses a call. LLVM's x86 calling conventions fail on `<1 x i1>`.
+fn passed(ty: Ty) -> Ty {
+    if ty == Ty::BOOL.times(1) { ty.of(Type::I32) } else { ty }
+}
+
+fn tuple_of(types: &[Ty]) -> String {
+    format!("{{{}}}", List(&Vec::from_iter(types.iter().copied().map(passed))))
+}
+
 impl Widener<'_> {
+    /// Converts to or from the type that [`passed`] gives.
+    fn across_call(&mut self, value: Val, ty: Ty) -> Val {
+        if value.ty == ty { value } else { self.asm.resize(value, ty.element, true) }
+    }
+
     fn result_types(&self, function: &Function) -> Vec<Ty> {
         function.results.iter().map(|&ty| self.vector_ty(ty)).collect()
     }
@@ -19,11 +33,18 @@ impl Widener<'_> {
     pub fn write_function(mut self, id: FunctionId) -> (String, BTreeSet<Remark>) {
         let (facts, function) = (self.facts, self.facts.function);
         self.frame.private = self.asm.register(Ty::I64);
-        let (mask, is_by_lane) = (self.asm.register(self.vector_ty(Type::Bool)), self.unit.by_lane.contains(&id));
+        let mut registers = vec![self.frame.launch, self.frame.worker, self.frame.private];
+        let mut receive = |this: &mut Self, ty| {
+            let register = this.asm.register(passed(ty));
+            registers.push(register);
+            this.across_call(register, ty)
+        };
+        let (mask_ty, is_by_lane) = (self.vector_ty(Type::Bool), self.unit.by_lane.contains(&id));
+        let mask = receive(&mut self, mask_ty);
         for parameter in &function.parameters {
-            let register =
-                self.asm.register(if is_by_lane { Ty::holding(parameter.ty) } else { self.vector_ty(parameter.ty) });
-            self.parameters.push(register);
+            let ty = if is_by_lane { Ty::holding(parameter.ty) } else { self.vector_ty(parameter.ty) };
+            let value = receive(&mut self, ty);
+            self.parameters.push(value);
         }
         let schedule = Schedule::new(function, facts.order, &facts.shapes.divergent, Function::START, |_| false);
         self.run(
@@ -35,20 +56,19 @@ impl Widener<'_> {
         );
 
         let results = self.result_types(function);
-        let results_ty = format!("{{{}}}", List(&results));
+        let results_ty = tuple_of(&results);
         let mut tuple = Ty::BOOL.undefined();
         for index in 0..results.len() {
             let cell = self.cell(Carried::Result(index));
             let result = self.asm.get(cell);
+            let result = self.across_call(result, passed(result.ty));
             tuple = ins!(self.asm, Ty::BOOL, "insertvalue {results_ty} {tuple:#}, {result}, {index}");
         }
         put!(self.asm, "ret {results_ty} {tuple:#}");
         self.asm.start(self.cancelled.0);
         put!(self.asm, "ret {results_ty} zeroinitializer");
-        let fixed = [self.frame.launch, self.frame.worker, self.frame.private, mask];
-        let parameters = [&fixed[..], &self.parameters].concat();
         let inlining = if is_by_lane { "alwaysinline" } else { "noinline" };
-        self.finish(format_args!("internal fastcc {results_ty} @{id}({}) {inlining}", List(&parameters)))
+        self.finish(format_args!("internal fastcc {results_ty} @{id}({}) {inlining}", List(&registers)))
     }
 
     pub fn call(&mut self, call: Value, callee: FunctionId, arguments: &[Value]) {
@@ -70,9 +90,14 @@ impl Widener<'_> {
 
     fn invoke(&mut self, callee: FunctionId, row: u32, mask: Val, arguments: &[Val], types: &[Ty]) -> Vec<Val> {
         let list = [&[self.frame.launch, self.frame.worker, self.row_private(row), mask], arguments].concat();
-        let results_ty = format!("{{{}}}", List(types));
+        let list = Vec::from_iter(list.into_iter().map(|value| self.across_call(value, passed(value.ty))));
+        let results_ty = tuple_of(types);
         let tuple = ins!(self.asm, Ty::BOOL, "call fastcc {results_ty} @{callee}({})", List(&list));
-        (0..types.len()).map(|i| ins!(self.asm, types[i], "extractvalue {results_ty} {tuple:#}, {i}")).collect()
+        let result = |(index, &ty)| {
+            let value = ins!(self.asm, passed(ty), "extractvalue {results_ty} {tuple:#}, {index}");
+            self.across_call(value, ty)
+        };
+        types.iter().enumerate().map(result).collect()
     }
 
     fn call_by_lane(&mut self, callee: FunctionId, arguments: &[Value], types: &[Ty], row: u32) -> Vec<Val> {
