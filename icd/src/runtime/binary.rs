@@ -73,6 +73,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn fuzzed_binaries_are_refused_or_read_exactly() {
+        let samples = KINDS.map(|kind| Binary { kind, bitcode: (0..40).collect() }.encode());
+        softwarp_fuzz::seeds(5000, |random| {
+            let mut bytes = softwarp_fuzz::damaged(&samples, random);
+            // A fresh checksum lets the damage through.
+            if let Some((head, body)) = bytes.split_at_mut_checked(HEADER_BYTES - 1).filter(|_| random.bool()) {
+                *head.last_chunk_mut().unwrap() = *blake3::hash(body).as_bytes();
+            }
+            let decoded = Binary::decode(&bytes).inspect_err(|error| assert_eq!(error.code, CL_INVALID_BINARY));
+            decoded.inspect(|binary| assert_eq!(binary.encode(), bytes)).is_ok()
+        });
+    }
+
+    #[test]
     fn any_cut_or_changed_bit_is_noticed() {
         for kind in KINDS {
             let binary = Binary { kind, bitcode: (0..40).collect() };

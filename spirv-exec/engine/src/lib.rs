@@ -7,8 +7,6 @@ mod cache;
 mod compiler;
 mod engine;
 mod error;
-#[cfg(test)]
-mod fuzz;
 mod host;
 mod launch;
 mod load;

@@ -128,3 +128,28 @@ impl Options {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_options_give_clang_only_what_is_known() {
+        let samples = [
+            r#"-DA=1 -D "B C=\"d\"" -I 'my folder' -Ux -cl-std=CL3.0 -w -Werror -g"#,
+            "-x spir -spir-std=1.2 -cl-fast-relaxed-math -O2 -fno-strict-aliasing",
+            "-create-library -enable-link-options -cl-denorms-are-zero",
+        ];
+        softwarp_fuzz::texts(&samples, |text| {
+            let Some(options) = ALWAYS.iter().find_map(|&stage| Options::parse(text, stage).ok()) else { return false };
+            let mut words = options.clang.iter().map(String::as_str);
+            while let Some(word) = words.next() {
+                let is_flag =
+                    FLAGS.iter().any(|flag| flag.0 == word || matches!(flag.2, Effect::ClangAs(to) if to == word));
+                let is_warning = word.starts_with("-W") && !word.contains(',');
+                assert!(is_flag || is_warning || WITH_VALUE.contains(&word) && words.next().is_some(), "{word}");
+            }
+            true
+        });
+    }
+}

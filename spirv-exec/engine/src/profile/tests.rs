@@ -81,11 +81,11 @@ fn clinfo_gives_the_gpu() {
 }
 
 #[test]
-fn damaged_profiles_are_refused_or_sound() {
-    crate::fuzz::texts(&[SHIPPED[0].1, SHIPPED[2].1, CLINFO], |bytes| {
-        if let Ok(profile) = parse(&String::from_utf8_lossy(bytes)) {
-            assert!((1..=MAX_WORK_GROUP_SIZE).contains(&profile.max_work_group_size));
-            assert!(profile.sub_group_size.is_power_of_two() && profile.max_allocation <= profile.global_memory);
-        }
+fn fuzzed_profiles_are_refused_or_sound() {
+    softwarp_fuzz::texts(&[SHIPPED[0].1, SHIPPED[2].1, CLINFO], |text| {
+        let Ok(profile) = parse(text) else { return false };
+        assert!((1..=MAX_WORK_GROUP_SIZE).contains(&profile.max_work_group_size));
+        assert!(profile.sub_group_size.is_power_of_two() && profile.max_allocation <= profile.global_memory);
+        true
     });
 }

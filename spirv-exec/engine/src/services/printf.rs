@@ -175,11 +175,14 @@ mod tests {
     }
 
     #[test]
-    fn damaged_formats_keep_their_plain_start() {
+    fn fuzzed_formats_keep_their_plain_start() {
         let words = [c"word".as_ptr() as u64; 20];
-        crate::fuzz::texts(&["x%-+ #012.5v16hhd %s%%", "%10.3v3hlf %c %p %lu %#a\n"], |text| {
+        softwarp_fuzz::seeds(5000, |random| {
+            let text = softwarp_fuzz::damaged(&["x%-+ #012.5v16hhd %s%%", "%10.3v3hlf %c %p %lu %#a\n"], random);
             let plain = text.split(|&byte| byte == b'%').next().unwrap();
-            assert!(format(text, &words).0.starts_with(&*String::from_utf8_lossy(plain)) || !plain.is_ascii());
+            let (printed, is_valid) = format(&text, &words);
+            assert!(printed.starts_with(&*String::from_utf8_lossy(plain)) || !plain.is_ascii());
+            is_valid
         });
     }
 }

@@ -63,27 +63,14 @@ fn other_functions_are_not_built_ins() {
 }
 
 #[test]
-fn damaged_names_never_panic() {
+fn fuzzed_names_never_panic() {
     let names = [
         "_Z29async_work_group_strided_copyPU3AS3Dv3_fPU3AS1KS_mm9ocl_event",
         "_Z17vstorea_half3_rtzDv3_dmPU3AS1Dh",
         "_Z21convert_uchar4_sat_rteDv4_f",
         "_Z37atomic_compare_exchange_weak_explicitPU3AS4VU7_AtomicjPU3AS4jj12memory_orderS4_",
     ];
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut resolved = 0;
-    for _ in 0..20_000 {
-        let mut name: Vec<char> = random.choice(names).unwrap().chars().collect();
-        for _ in 0..random.usize(1..4) {
-            let at = random.usize(..name.len());
-            match random.bool() {
-                true => name[at] = random.choice(Vec::from_iter("0139_SPUKDvhfzé".chars())).unwrap(),
-                false => drop(name.remove(at)),
-            }
-        }
-        resolved += usize::from(Recipe::for_symbol(&String::from_iter(name)).is_some());
-    }
-    assert!((1..10_000).contains(&resolved), "{resolved}");
+    softwarp_fuzz::texts(&names, |name| Recipe::for_symbol(name).is_some());
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::tools::sample;
 use softwarp_spirv::{specialization_constants, translate};
 
-fn damage(original: &[u32], random: &mut fastrand::Rng) -> Vec<u8> {
+fn damage(original: &[u32], random: &mut softwarp_fuzz::Rng) -> Vec<u8> {
     let mut words = original.to_vec();
     for _ in 0..random.usize(1..4) {
         let (at, other) = (random.usize(..words.len()), random.usize(..words.len()));
@@ -22,19 +22,13 @@ fn damage(original: &[u32], random: &mut fastrand::Rng) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
-/// `SOFTWARP_TEST_MUTATIONS` asks for a longer run.
 #[test]
-fn damage_never_panics() {
-    let count = std::env::var("SOFTWARP_TEST_MUTATIONS").map_or(600, |count| count.parse().unwrap());
+fn fuzzed_modules_never_panic() {
     let originals = [sample("-O2", ""), sample("-O0 -g", "")];
     let originals =
         originals.map(|bytes| bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect::<Vec<_>>());
-    let mut refused = 0;
-    for seed in 0..count {
-        let bytes = damage(&originals[seed % 2], &mut fastrand::Rng::with_seed(seed as u64));
-        let outcome =
-            std::panic::catch_unwind(|| specialization_constants(&bytes).and_then(|_| translate(&bytes, &[])));
-        refused += usize::from(outcome.unwrap_or_else(|_| panic!("seed {seed} panics")).is_err());
-    }
-    assert!((count / 10..count * 9 / 10).contains(&refused), "{refused} of {count} were refused");
+    softwarp_fuzz::seeds(600, |random| {
+        let bytes = damage(&originals[random.usize(..originals.len())], random);
+        specialization_constants(&bytes).and_then(|_| translate(&bytes, &[])).is_ok()
+    });
 }
