@@ -2,9 +2,16 @@
 
 use crate::layout;
 use crate::options::SettingOptions;
+use rustix::process::{Pid, Signal, kill_process};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use softwarp_engine::Settings;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitCode};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 #[derive(clap::Args)]
 pub struct Guest {
@@ -35,6 +42,30 @@ impl Guest {
     /// What an option or the environment gave for this variable.
     pub fn setting(&self, variable: &str) -> Option<&OsString> {
         self.settings.variables().get(variable).filter(|text| !text.is_empty())
+    }
+
+    pub fn settings(&self) -> anyhow::Result<Settings> {
+        self.settings.settings()
+    }
+
+    /// Runs the program to its end, and gives the status that a shell would. A signal that asks to stop ends the
+    /// program and not this process, which still has a report to make.
+    pub fn wait_for(command: &mut Command) -> io::Result<u8> {
+        const POLL: Duration = Duration::from_millis(2);
+        let (mut child, caught) = (command.spawn()?, Arc::new(AtomicUsize::new(0)));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register_usize(signal, caught.clone(), signal as usize)?;
+        }
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8);
+            }
+            // The terminal sends its interrupt to the program too.
+            if let Some(signal) = Signal::from_named_raw(caught.swap(0, Relaxed) as i32).filter(|&s| s != Signal::INT) {
+                kill_process(Pid::from_child(&child), signal)?;
+            }
+            std::thread::sleep(POLL);
+        }
     }
 
     /// Says why the program did not start, and gives the status that a shell would.

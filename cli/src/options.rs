@@ -16,9 +16,13 @@ impl SettingOptions {
         &self.0
     }
 
+    pub fn settings(&self) -> anyhow::Result<Settings> {
+        Ok(Settings::from_variables(|name| self.0.get(name).cloned())?)
+    }
+
     /// Fails where the platform would refuse these settings.
     pub fn engine(&self) -> anyhow::Result<Arc<Engine>> {
-        let settings = Settings::from_variables(|name| self.0.get(name).cloned())?;
+        let settings = self.settings()?;
         softwarp_engine::start_log(&settings);
         Ok(Engine::new(settings)?)
     }

@@ -1,7 +1,9 @@
 """Harris corner detection in Halide: a GPU schedule, compared with the CPU schedule.
 
 pip install halide numpy
-softwarp run -- python corners.py
+softwarp run -- python corners.py [square|wide|columns]
+
+docs/tutorial.md compares the three GPU schedules.
 """
 
 import sys
@@ -10,9 +12,10 @@ import halide as hl
 import numpy as np
 
 SIZE, SQUARE = 200, 25
+TILES = {"square": (16, 16), "wide": (30, 14)}
 
 
-def corner_response(picture: np.ndarray, on_gpu: bool) -> np.ndarray:
+def corner_response(picture: np.ndarray, schedule: str) -> np.ndarray:
     x, y, block_x, block_y, thread_x, thread_y = (hl.Var() for _ in range(6))
     source = hl.BoundaryConditions.repeat_edge(hl.Buffer(picture))
 
@@ -25,12 +28,19 @@ def corner_response(picture: np.ndarray, on_gpu: bool) -> np.ndarray:
     xx, yy, xy = (sum(products[x + i, y + j][part] for i, j in window) for part in range(3))
     response[x, y] = xx * yy - xy * xy - (xx + yy) * (xx + yy) / 25
 
-    target = hl.get_host_target()
+    target, on_gpu = hl.get_host_target(), schedule != "cpu"
     if on_gpu:
-        # Each work-group computes its tile of products into local memory first.
         target = target.with_feature(hl.TargetFeature.OpenCL)
-        response.gpu_tile(x, y, block_x, block_y, thread_x, thread_y, 16, 16)
+    if schedule in TILES:
+        # Each work-group computes its tile of products into local memory first.
+        response.gpu_tile(x, y, block_x, block_y, thread_x, thread_y, *TILES[schedule])
         products.compute_at(response, block_x).gpu_threads(x, y)
+    elif schedule == "columns":
+        # Each work-item computes eight pixels, one below the other, and keeps their products in registers.
+        response.tile(x, y, block_x, block_y, thread_x, thread_y, 32, 8)
+        response.gpu_blocks(block_x, block_y).gpu_threads(thread_x).unroll(thread_y)
+    elif on_gpu:
+        sys.exit(f"there is no schedule `{schedule}`")
     result = response.realize([SIZE, SIZE], target)
     if result.has_device_allocation() != on_gpu:
         sys.exit("Halide did not use the device that it was asked for")
@@ -41,7 +51,8 @@ def corner_response(picture: np.ndarray, on_gpu: bool) -> np.ndarray:
 def main() -> None:
     squares = np.arange(SIZE) // SQUARE
     chessboard = ((squares[:, None] + squares) % 2).astype(np.float32)
-    on_gpu, on_cpu = corner_response(chessboard, True), corner_response(chessboard, False)
+    schedule = sys.argv[1] if sys.argv[1:] else "square"
+    on_gpu, on_cpu = corner_response(chessboard, schedule), corner_response(chessboard, "cpu")
     np.testing.assert_allclose(on_gpu, on_cpu, rtol=1e-5, atol=1e-5)
     # The four pixels around a corner respond most.
     print(f"both schedules find {np.count_nonzero(on_gpu > 0.99 * on_gpu.max()) // 4} corners")

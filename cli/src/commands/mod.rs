@@ -7,6 +7,7 @@ mod doctor;
 mod inspect;
 mod install;
 mod man;
+mod profile;
 mod run;
 mod trace;
 mod uninstall;
@@ -17,6 +18,7 @@ use std::process::ExitCode;
 pub enum Command {
     Run(run::Arguments),
     Trace(trace::Arguments),
+    Profile(profile::Arguments),
     Debug(debug::Arguments),
     Inspect(inspect::Arguments),
     DeviceProfile(device_profile::Arguments),
@@ -32,6 +34,7 @@ impl Command {
         match self {
             Self::Run(arguments) => arguments.execute(),
             Self::Trace(arguments) => arguments.execute(),
+            Self::Profile(arguments) => arguments.execute(),
             Self::Debug(arguments) => arguments.execute(),
             Self::Inspect(arguments) => arguments.execute(),
             Self::DeviceProfile(arguments) => arguments.execute(),

@@ -87,3 +87,16 @@ fn the_debugger_follows_a_divergent_loop_and_a_barrier() {
         assert!(output.status.success() && printed.contains(part), "no `{part}` in: {output:?}");
     }
 }
+
+#[test]
+fn the_profiler_charges_the_programs_own_lines() {
+    let Some(program) = compile(&["tests/sycl/debugged.cpp"], &["-O1", "-g"]) else { return };
+    let mut command = Command::new(Path::new(env!("CARGO_BIN_EXE_demo")).with_file_name("softwarp"));
+    let output = command.args(["profile", "--cache", "off", "--json", "/dev/stdout"]).arg(program).output().unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let lines = report["kernels"][0]["lines"].as_array().unwrap();
+    for (counter, number) in [("local_store_requests", 13), ("barriers", 14), ("global_store_sectors", 16)] {
+        let line = lines.iter().find(|line| line["counters"][counter] == 2).expect(counter);
+        assert!(line["file"].as_str().unwrap().ends_with("debugged.cpp") && line["line"] == number, "{line}");
+    }
+}

@@ -137,6 +137,9 @@ impl Dispatch {
         watcher: Option<&dyn Watcher>,
         output: &mut dyn Write,
     ) -> Result<(), Error> {
+        if watcher.is_none() && matches!(self.tool(), Some(Tool::Profile { .. })) {
+            return Err(Error::Settings("SOFTWARP_PROFILE works only for programs that use OpenCL".into()));
+        }
         let (words, local_bytes) = self.place_local_arguments(arguments);
         let needs = Needs { local: local_bytes as usize, private: self.private_bytes as usize };
         // With this thread's arenas in hand the launch will finish, even if no helper gets any.

@@ -1,0 +1,56 @@
+//! The conditions of `--fail-if`: `[KERNEL:]COUNTER>NUMBER`, or with `<`, `>=` or `<=`.
+
+use super::metrics::{Metrics, figure};
+use super::report::Report;
+use anyhow::{Context, Result, ensure};
+use std::cmp::Ordering;
+
+pub struct Threshold {
+    text: String,
+    kernel: Option<String>,
+    counter: String,
+    /// How the counter must compare with the limit to fail.
+    side: Ordering,
+    or_equal: bool,
+    limit: f64,
+}
+
+impl Threshold {
+    pub fn parse_all(list: &str) -> Result<Vec<Self>> {
+        let texts = list.split(',').map(str::trim).filter(|text| !text.is_empty());
+        texts.map(|text| Self::parse(text).with_context(|| format!("in the condition `{text}`"))).collect()
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let at = text.rfind(['<', '>']).context("expected a form such as `sectors_per_request>4`, in quotes")?;
+        let (subject, side, rest) = (&text[..at], &text[at..=at], &text[at + 1..]);
+        let (kernel, counter) = subject.rsplit_once(':').unzip();
+        let (counter, names) = (counter.unwrap_or(subject).trim().to_owned(), Metrics::names());
+        ensure!(names.contains(&counter), "there is no counter `{counter}`; there are {}", names.join(", "));
+        let number = rest.strip_prefix('=').unwrap_or(rest).trim();
+        let limit = number.parse().ok().filter(|limit: &f64| limit.is_finite());
+        Ok(Self {
+            text: text.into(),
+            kernel: kernel.map(|name| name.trim().into()),
+            counter,
+            side: if side == "<" { Ordering::Less } else { Ordering::Greater },
+            or_equal: rest.starts_with('='),
+            limit: limit.with_context(|| format!("`{number}` is not a number"))?,
+        })
+    }
+
+    /// A condition that applies to no kernel fails too, or a renamed kernel would pass for ever.
+    pub fn failures(&self, report: &Report) -> Vec<String> {
+        let named = |names: [&String; 2]| self.kernel.as_ref().is_none_or(|wanted| names.contains(&wanted));
+        let mut kernels = report.kernels.iter().filter(|kernel| named([&kernel.name, &kernel.title])).peekable();
+        if kernels.peek().is_none() {
+            return vec![format!("`{}` applies to no kernel that was launched", self.text)];
+        }
+        let failures = kernels.filter_map(|kernel| {
+            let value = kernel.counters.get(&self.counter);
+            (value.total_cmp(&self.limit) == self.side || self.or_equal && value == self.limit)
+                .then(|| format!("`{}`: kernel {} has {} {}", self.text, kernel.title, self.counter, figure(value)))
+        });
+        failures.collect()
+    }
+}
