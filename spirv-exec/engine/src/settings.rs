@@ -90,7 +90,7 @@ settings! {
     width: Option<u32> = "", "LANES", optional(width);
     /// Names kernels for `perf report`, in `/tmp/perf-PID.map`.
     perf_map: bool = "off", "on|off", switch;
-    /// Writes every stage of each generated kernel, and its object file, to this folder.
+    /// Writes every stage of each generated kernel, its object file, and a script that shows gdb the loaded code, to this folder.
     dump: Option<PathBuf> = "", "FOLDER", optional(path);
     /// The socket of the debugger. `softwarp debug` sets it.
     debugger: Option<PathBuf> = "", "FILE", optional(path);

@@ -16,6 +16,7 @@ use softwarp_abi::symbols::Lifted;
 use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::{Code, CodeOptions, Plan, RangeFacts, Variant};
 use std::any::Any;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 pub struct Kernel {
@@ -126,13 +127,17 @@ impl Kernel {
     pub fn generate(&self, variant: &Variant) -> Result<Code, Failure> {
         let name = &self.info().name;
         let code = self.program.generate(name, variant)?;
-        if let Some(folder) = &self.program.engine.settings().dump {
-            let tag = cache::key(&(self.program.identity(), name, variant)).to_hex();
-            if let Err(error) = show::to_folder(folder, name, &tag[..8], &code) {
-                crate::host::report(&format!("cannot write the listings to {}: {error}", folder.display()));
-            }
+        if let Some(stem) = self.dump_stem(variant)
+            && let Err(error) = show::to_folder(&stem, &code)
+        {
+            crate::host::report(&format!("cannot write the listings to {}.*: {error}", stem.display()));
         }
         Ok(code)
+    }
+
+    fn dump_stem(&self, variant: &Variant) -> Option<PathBuf> {
+        let (folder, name) = (self.program.engine.settings().dump.as_ref()?, &self.info().name);
+        Some(show::stem(folder, name, &cache::key(&(self.program.identity(), name, variant)).to_hex()[..8]))
     }
 
     /// The kernel's IR as it was written, for any launch.
@@ -198,6 +203,9 @@ impl Kernel {
             && let Err(error) = show::to_perf(name, &code)
         {
             crate::host::report(&format!("cannot write the map for perf: {error}"));
+        }
+        if let Some(Err(error)) = self.dump_stem(&variant).map(|stem| show::to_gdb(&stem, &code)) {
+            crate::host::report(&format!("cannot write the script for gdb: {error}"));
         }
         Ok(Executable {
             program: self.program.clone(),

@@ -22,6 +22,8 @@ const SLOT_BYTES: usize = 16;
 pub struct Loaded {
     memory: Mmap,
     entry: usize,
+    /// The address of the section that holds the functions.
+    text: usize,
 }
 
 impl Loaded {
@@ -33,11 +35,12 @@ impl Loaded {
         let mut linker = Linker::place(object, header.sections(LE, object)?)?;
         linker.relocate()?;
         let is_entry = |symbol| linker.symbols.symbol_name(LE, symbol) == Ok(ENTRY_SYMBOL.as_bytes());
-        let entry = linker.symbols.enumerate().find(|(_, symbol)| is_entry(symbol)).ok_or("it has no entry")?.0;
-        let entry = linker.defined(entry)?.ok_or("it has no entry")? as usize;
+        let entry = linker.symbols.enumerate().find(|(_, symbol)| is_entry(symbol)).ok_or("it has no entry")?;
+        let offset = entry.1.st_value(LE) as usize;
+        let entry = linker.defined(entry.0)?.ok_or("it has no entry")? as usize;
         let memory = linker.memory.make_exec()?;
         relocate::publish(&memory);
-        Ok(Self { memory, entry })
+        Ok(Self { memory, entry, text: entry - offset })
     }
 
     /// Valid while `self` lives.

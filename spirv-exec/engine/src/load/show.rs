@@ -4,7 +4,7 @@ use super::Loaded;
 use softwarp_abi::variant::Code;
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The longest part of a kernel's name that goes into a file's name; SYCL's are longer than a file system allows.
 const NAME_CHARACTERS: usize = 100;
@@ -16,13 +16,27 @@ pub fn to_perf(kernel: &str, loaded: &Loaded) -> io::Result<()> {
     file.write_all(format!("{:x} {:x} {kernel}\n", loaded.memory.as_ptr() as usize, loaded.memory.len()).as_bytes())
 }
 
-/// Writes `KERNEL-TAG.STAGE` for each listing, and `KERNEL-TAG.o`.
-pub fn to_folder(folder: &Path, kernel: &str, tag: &str, code: &Code) -> io::Result<()> {
-    std::fs::create_dir_all(folder)?;
+/// Adds a line to a script that shows gdb the object file of `stem`, where it is now.
+pub fn to_gdb(stem: &Path, loaded: &Loaded) -> io::Result<()> {
+    let script = stem.with_file_name(format!("{}.gdb", std::process::id()));
+    let object =
+        std::path::absolute(stem.with_extension("o"))?.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+    let line = format!("add-symbol-file \"{object}\" {:#x}\n", loaded.text);
+    std::fs::File::options().append(true).create(true).open(script)?.write_all(line.as_bytes())
+}
+
+/// `FOLDER/KERNEL-TAG`, with which the names of a variant's files start.
+pub fn stem(folder: &Path, kernel: &str, tag: &str) -> PathBuf {
     let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
     let name: String = kernel.chars().take(NAME_CHARACTERS).map(plain).collect();
+    folder.join(format!("{name}-{tag}"))
+}
+
+/// Writes `STEM.STAGE` for each listing, and `STEM.o`.
+pub fn to_folder(stem: &Path, code: &Code) -> io::Result<()> {
+    stem.parent().map_or(Ok(()), std::fs::create_dir_all)?;
     let listings = code.listings.iter().map(|(stage, text)| (stage.as_str(), text.as_bytes()));
     listings
         .chain([("o", code.object.as_slice())])
-        .try_for_each(|(stage, bytes)| std::fs::write(folder.join(format!("{name}-{tag}.{stage}")), bytes))
+        .try_for_each(|(stage, bytes)| std::fs::write(stem.with_extension(stage), bytes))
 }

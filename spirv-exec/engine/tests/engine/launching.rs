@@ -142,4 +142,10 @@ fn listings_are_dumped_on_request() {
     for stage in [".assembly", ".o"] {
         assert!(names.iter().any(|name| name.starts_with("one-") && name.ends_with(stage)), "{names:?}");
     }
+    let script = std::fs::read_to_string(folder.path().join(format!("{}.gdb", std::process::id()))).unwrap();
+    let ["add-symbol-file ", object, address] = script.split('"').collect::<Vec<_>>()[..] else { panic!("{script}") };
+    let address = usize::from_str_radix(address.trim().trim_start_matches("0x"), 16).unwrap();
+    // SAFETY: the program keeps its code loaded, and the entry is longer than this.
+    let code = unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance::<u8>(address), 8) };
+    assert!(std::fs::read(object).unwrap().windows(code.len()).any(|bytes| bytes == code));
 }
