@@ -7,6 +7,14 @@ fn a_sound_platform_runs_its_kernel() {
 }
 
 #[test]
+fn an_absent_or_read_only_home_costs_nothing() {
+    for home in ["", "/dev/null/home", "/proc"] {
+        let outcome = User::new().run(SOFTWARP, &["run", "--", SOFTWARP, "doctor"], &[("HOME", home)]);
+        outcome.expect(0, &["gave the right result"]);
+    }
+}
+
+#[test]
 fn each_cause_of_a_missing_device_is_named() {
     let user = User::new();
     let library = std::path::Path::new(SOFTWARP).with_file_name("libsoftwarp.so");

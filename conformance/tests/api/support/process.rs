@@ -68,3 +68,13 @@ pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> String
     assert!(status.success(), "{status}\n{}", String::from_utf8_lossy(&stderr));
     String::from_utf8(stdout).unwrap()
 }
+
+/// The ids of this process's children.
+pub fn children() -> Vec<i32> {
+    let child = |entry: std::io::Result<fs::DirEntry>| {
+        let status = fs::read_to_string(entry.ok()?.path().join("stat")).ok()?;
+        let parent = status.rsplit_once(')')?.1.split_whitespace().nth(1)?;
+        status.split(' ').next()?.parse().ok().filter(|_| parent == std::process::id().to_string())
+    };
+    fs::read_dir("/proc").unwrap().filter_map(child).collect()
+}
