@@ -19,9 +19,9 @@ pub struct Judge {
 }
 
 impl Judge {
-    /// The engine follows the `SOFTWARP_*` variables, but keeps no cache.
+    /// The engine follows the `SOFTWARP_*` variables, but keeps no cache. Only a peer runs under the profiler.
     pub fn new(peer: Option<&str>) -> Result<Self> {
-        let engine = Engine::new(Settings { cache: false, ..Settings::from_env()? })?;
+        let engine = Engine::new(Settings { cache: false, profile: None, ..Settings::from_env()? })?;
         Ok(Self { engine, peer: peer.map(peer::Peer::find).transpose()? })
     }
 
