@@ -1,5 +1,6 @@
 //! Takes one kernel from bitcode to machine code.
 
+use crate::recent::{Key, RecentObjects};
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -27,6 +28,7 @@ fn target_of(isa: Isa) -> (&'static str, &'static str, &'static str) {
 pub struct Generator {
     /// By instruction set, and whether the kernel is huge.
     machines: HashMap<(Isa, bool), TargetMachine>,
+    recent: RecentObjects,
 }
 
 /// The text of each stage, if it was asked for.
@@ -73,6 +75,10 @@ impl Generator {
         let softwarp_emit::Emitted { assembly, mut plan } =
             softwarp_emit::emit(kernel, &variant, prepared.assumes_local_size);
         plan.small_ids |= prepared.assumes_small_ids;
+        let key = Key::new(&assembly, variant.options.isa, prepared.is_huge);
+        if let Some(object) = self.recent.get(&key).filter(|_| !variant.options.keep_listings) {
+            return Ok(Code { object, plan, ir, sites, listings: Vec::new() });
+        }
         let machine = self.machine(variant.options.isa, prepared.is_huge);
         let module = softwarp_front::parse_assembly(context, assembly).map_err(|cause| internal(&cause))?;
         clean_up(&module, machine).map_err(|cause| internal(&cause))?;
@@ -83,6 +89,7 @@ impl Generator {
             Err(cause) => cause,
         });
         let object = write(&module, machine, FileType::Object).map_err(|cause| internal(&cause))?;
+        self.recent.put(key, &object);
         Ok(Code { object, plan, ir, sites, listings: listings.0.unwrap_or_default() })
     }
 

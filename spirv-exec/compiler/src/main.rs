@@ -3,6 +3,7 @@
 mod codegen;
 mod left_out;
 mod process;
+mod recent;
 
 use inkwell::context::Context;
 use softwarp_abi::protocol::{FailureKind, Input, Reply, Request, receive, send};

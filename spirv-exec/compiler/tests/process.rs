@@ -98,6 +98,25 @@ fn every_instruction_set_gets_an_object_and_listings() {
 }
 
 #[test]
+fn earlier_kernels_do_not_change_the_code_of_later_ones() {
+    let generate = |compiler: &mut Compiler, text: &str, keep| {
+        let module = compiler.build(text);
+        let Reply::Generated(code) = compiler.ask(&generate_request(&module, Isa::Avx2, keep)) else {
+            panic!("{text}")
+        };
+        code
+    };
+    let (moved, changed) = (format!("kernel void other() {{}}\n{KERNEL}"), KERNEL.replace("3, 4}", "3, 5}"));
+    let mut compiler = Compiler::start();
+    for text in [KERNEL, &moved, &changed, &KERNEL.replace("i ^ 1", "i ^ 2")] {
+        let (late, fresh) = (generate(&mut compiler, text, false), generate(&mut Compiler::start(), text, false));
+        assert!(late.object == fresh.object);
+        assert_eq!(format!("{:?}", late.plan), format!("{:?}", fresh.plan));
+    }
+    assert_eq!(generate(&mut compiler, KERNEL, true).listings.len(), 4);
+}
+
+#[test]
 fn a_crash_costs_one_build() {
     let mut compiler = Compiler::start();
     for pragma in ["crash", "llvm_fatal_error"] {

@@ -1,0 +1,65 @@
+//! The object files that this process has made, by the assembly that they were made from.
+//!
+//! Libraries build one kernel in many programs, or with options that do not change it. The disk cache knows whole
+//! programs, and so misses these.
+
+use softwarp_abi::variant::Isa;
+use std::collections::HashMap;
+
+/// Past this many bytes, all are forgotten.
+const LIMIT: usize = 16 << 20;
+
+/// All that an object file depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Key(blake3::Hash, Isa, bool);
+
+impl Key {
+    pub fn new(assembly: &str, isa: Isa, is_huge: bool) -> Self {
+        Self(blake3::hash(assembly.as_bytes()), isa, is_huge)
+    }
+}
+
+#[derive(Default)]
+pub struct RecentObjects {
+    objects: HashMap<Key, Vec<u8>>,
+    bytes: usize,
+}
+
+impl RecentObjects {
+    pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
+        self.objects.get(key).cloned()
+    }
+
+    pub fn put(&mut self, key: Key, object: &[u8]) {
+        if self.bytes + object.len() > LIMIT {
+            *self = Self::default();
+        }
+        self.bytes += object.len();
+        self.objects.insert(key, object.to_vec());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_same_assembly_for_the_same_machine_hits() {
+        let mut recent = RecentObjects::default();
+        recent.put(Key::new("a", Isa::Avx2, false), b"object");
+        assert_eq!(recent.get(&Key::new("a", Isa::Avx2, false)).as_deref(), Some(&b"object"[..]));
+        for (assembly, isa, is_huge) in [("b", Isa::Avx2, false), ("a", Isa::Sse42, false), ("a", Isa::Avx2, true)] {
+            assert_eq!(recent.get(&Key::new(assembly, isa, is_huge)), None);
+        }
+    }
+
+    #[test]
+    fn memory_stays_within_the_limit() {
+        let mut recent = RecentObjects::default();
+        for number in 0..10 {
+            let key = || Key::new(&number.to_string(), Isa::Avx2, false);
+            recent.put(key(), &vec![0; LIMIT / 3]);
+            assert!(recent.get(&key()).is_some() && recent.objects.len() <= 3);
+        }
+    }
+}
