@@ -6,16 +6,22 @@ use std::process::Command;
 
 /// OpenCL C as SPIR-V, from clang and the LLVM translator.
 pub fn compile(source: &str, options: &[&str]) -> Vec<u8> {
+    let [_, spirv] = compile_both(source, options);
+    spirv
+}
+
+/// The SPIR and the SPIR-V.
+pub fn compile_both(source: &str, options: &[&str]) -> [Vec<u8>; 2] {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("k.cl"), source).unwrap();
     let run = |command: &mut Command| assert!(command.current_dir(&folder).status().unwrap().success(), "{command:?}");
     let target = ["-cl-std=CL2.0", "-target", "spir64", "-Xclang", "-no-opaque-pointers", "-emit-llvm", "-c", "k.cl"];
     run(Command::new("clang-15").args(target).args(options));
     run(Command::new("llvm-spirv-15").arg("k.bc"));
-    fs::read(folder.path().join("k.spv")).unwrap()
+    ["k.bc", "k.spv"].map(|name| fs::read(folder.path().join(name)).unwrap())
 }
 
-const MIXED: &str = "
+pub const MIXED: &str = "
 typedef struct { char tag; float weights[3]; } Filter;
 constant Filter filters[2] = {{1, {0.5f, 0.25f, 2}}, {-2, {3, 1, 0.125f}}};
 
@@ -100,30 +106,4 @@ fn a_modules_restrictions_on_launches_are_enforced() {
         [Err(CL_INVALID_WORK_GROUP_SIZE), Ok(()), Ok(()), Err(CL_INVALID_WORK_GROUP_SIZE)]
     );
     cl.finish();
-}
-
-/// `SOFTWARP_TEST_MUTATIONS` asks for a longer run.
-#[test]
-fn a_damaged_module_is_built_or_refused_with_a_reason() {
-    let count = std::env::var("SOFTWARP_TEST_MUTATIONS").map_or(100, |count| count.parse().unwrap());
-    let (cl, originals) = (Session::new(), [compile(MIXED, &["-O2"]), compile(MIXED, &["-O0", "-g"])]);
-    let mut outcomes = std::collections::BTreeMap::<&str, u64>::new();
-    for seed in 0..count {
-        let (mut bytes, mut random) = (originals[seed as usize % 2].clone(), fastrand::Rng::with_seed(seed));
-        for _ in 0..random.usize(1..4) {
-            // Most words are ids, and another low byte makes another id.
-            let at = random.usize(..bytes.len()) & if random.bool() { !3 } else { !0 };
-            bytes[at] = random.u8(..);
-        }
-        let outcome = match cl.spirv(&bytes).map(|program| (try_build(&program, ""), build_log(&program))) {
-            Err(CL_INVALID_VALUE) => "not created",
-            Ok((CL_SUCCESS, _)) => "built",
-            Ok((CL_BUILD_PROGRAM_FAILURE, log)) if !log.is_empty() => "not built",
-            other => panic!("seed {seed}: {other:?}"),
-        };
-        *outcomes.entry(outcome).or_default() += 1;
-    }
-    println!("{outcomes:?}");
-    assert_eq!(outcomes.len(), 3, "{outcomes:?}");
-    built(cl.spirv(&originals[0]).unwrap(), "");
 }
