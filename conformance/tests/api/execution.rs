@@ -142,3 +142,27 @@ fn truths_cross_calls_at_every_width() {
         assert_eq!(run(source, &input), Vec::from_iter(input.iter().map(|&value| halved(value))));
     }
 }
+
+#[test]
+fn a_kernel_of_a_thousand_blocks_keeps_each_lanes_values() {
+    const STEPS: u32 = 150;
+    let step = |n| {
+        format!("if (x % 7 == {n} % 5) for (uint k = 0; k < y % 3; k++) x = x * x + k; else y += x; x = x * y + {n};")
+    };
+    let steps: String = (0..STEPS).map(step).collect();
+    let source = format!(
+        "kernel void k(global uint *v) {{ uint x = v[get_global_id(0)], y = 1; {steps} v[get_global_id(0)] = x ^ y; }}"
+    );
+    let expected = |mut x: u32| {
+        let mut y = 1u32;
+        for n in 0..STEPS {
+            match x % 7 == n % 5 {
+                true => x = (0..y % 3).fold(x, |x, k| x.wrapping_mul(x).wrapping_add(k)),
+                false => y = y.wrapping_add(x),
+            }
+            x = x.wrapping_mul(y).wrapping_add(n);
+        }
+        x ^ y
+    };
+    assert_eq!(run(&source, &Vec::from_iter(0..200u32)), Vec::from_iter((0..200).map(expected)));
+}

@@ -130,6 +130,7 @@ fn clean_up(module: &Module, machine: &TargetMachine) -> Result<(), String> {
     if cfg!(debug_assertions) {
         module.verify().map_err(|cause| cause.to_string())?;
     }
+    softwarp_front::promote_variables_of_long_functions(module);
     module.run_passes(softwarp_emit::CLEANUP_PASSES, machine, PassBuilderOptions::create()).map_err(|e| e.to_string())
 }
 

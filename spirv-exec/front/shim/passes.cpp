@@ -8,6 +8,8 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
+#include "llvm/Transforms/Utils/SSAUpdater.h"
 
 using namespace llvm;
 
@@ -75,6 +77,27 @@ struct DeviceCosts final : TargetTransformInfoImplCRTPBase<DeviceCosts> {
 };
 
 } // namespace
+
+// For each variable, `mem2reg` visits every block that its stores dominate. This visits only those where it is live.
+extern "C" void softwarp_promote_variables(LLVMValueRef function) {
+  BasicBlock &entry = unwrap<Function>(function)->getEntryBlock();
+  for (Instruction &instruction : entry) {
+    auto *variable = dyn_cast<AllocaInst>(&instruction);
+    if (!variable || variable->use_empty())
+      continue;
+    SmallVector<Instruction *> accesses;
+    for (User *user : variable->users())
+      accesses.push_back(cast<Instruction>(user));
+    auto isPlain = [&](Instruction *use) { return isa<LoadInst, StoreInst>(use) && use->getParent() != &entry; };
+    if (!isAllocaPromotable(variable) || !all_of(accesses, isPlain))
+      continue;
+    SSAUpdater updater;
+    LoadAndStorePromoter promoter(accesses, updater);
+    // As with `mem2reg`, a variable that was never set is not poison.
+    updater.AddAvailableValue(&entry, UndefValue::get(variable->getAllocatedType()));
+    promoter.run(accesses);
+  }
+}
 
 extern "C" LLVMErrorRef softwarp_run_passes(LLVMModuleRef module, const char *text, size_t size, Unrolling unrolling) {
   PassBuilder builder;

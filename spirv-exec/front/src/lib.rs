@@ -11,5 +11,6 @@ mod prepare;
 mod source;
 
 pub use build::{build, examine};
+pub use llvm::promote_variables_of_long_functions;
 pub use llvm::{initialize, parse_assembly};
 pub use prepare::{Prepared, prepare, prepare_unoptimized};

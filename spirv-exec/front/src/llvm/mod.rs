@@ -14,7 +14,10 @@ pub use builder::Builder;
 pub use clang::{Files, run_clang};
 pub use function::{Attribute, Position};
 pub use inkwell::llvm_sys::{LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMTypeKind as TypeKind};
-pub use module::{ModuleExt, Unrolling, initialize, parse_assembly, read_bitcode, read_bitcode_for};
+pub use module::{
+    ModuleExt, Unrolling, initialize, parse_assembly, promote_variables_of_long_functions, read_bitcode,
+    read_bitcode_for,
+};
 pub use types::{Layout, Space, Type};
 pub use value::Value;
 

@@ -20,6 +20,7 @@ unsafe extern "C" {
     fn softwarp_erase_target_types(module: LLVMModuleRef);
     fn softwarp_drop_module_metadata(module: LLVMModuleRef);
     fn softwarp_address_base(module: LLVMModuleRef, address: LLVMValueRef, offset: *mut i64) -> LLVMValueRef;
+    fn softwarp_promote_variables(function: LLVMValueRef);
     fn softwarp_run_passes(_: LLVMModuleRef, text: *const c_char, size: usize, _: Unrolling) -> LLVMErrorRef;
 }
 
@@ -43,12 +44,22 @@ pub fn initialize() {
         // With their defaults, these two searches take most of the time in a kernel of thousands of blocks.
         c"-memdep-block-number-limit=40",
         c"-grow-region-complexity-budget=500",
+        // The scheduler compares all pairs of accesses in a stretch of this many.
+        c"-dag-maps-huge-region=128",
     ];
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         let options: Vec<_> = OPTIONS.iter().map(|option| option.as_ptr()).collect();
         ffi!(support::LLVMParseCommandLineOptions(options.len() as i32, options.as_ptr(), null()));
     });
+}
+
+/// Does most of the work of `mem2reg` in functions so long that its time would grow with the square of their length.
+pub fn promote_variables_of_long_functions(module: &Module) {
+    const BLOCKS: u32 = 500;
+    for function in module.defined_functions().filter(|function| ffi!(LLVMCountBasicBlocks(function.0)) > BLOCKS) {
+        ffi!(softwarp_promote_variables(function.0));
+    }
 }
 
 fn read<'c>(context: &'c Context, bytes: &[u8], reader: Read) -> Result<Module<'c>, String> {
