@@ -8,6 +8,8 @@ use std::collections::HashMap;
 
 /// Past this many bytes, all are forgotten.
 const LIMIT: usize = 16 << 20;
+/// And past this many objects, so that a stream of small kernels does not look like a leak.
+const MAX_OBJECTS: usize = 1000;
 
 /// All that an object file depends on.
 #[derive(PartialEq, Eq, Hash)]
@@ -31,7 +33,7 @@ impl RecentObjects {
     }
 
     pub fn put(&mut self, key: Key, object: &[u8]) {
-        if self.bytes + object.len() > LIMIT {
+        if self.bytes + object.len() > LIMIT || self.objects.len() == MAX_OBJECTS {
             *self = Self::default();
         }
         self.bytes += object.len();
@@ -61,5 +63,7 @@ mod tests {
             recent.put(key(), &vec![0; LIMIT / 3]);
             assert!(recent.get(&key()).is_some() && recent.objects.len() <= 3);
         }
+        (0..2 * MAX_OBJECTS).for_each(|number| recent.put(Key::new(&number.to_string(), Isa::Avx2, true), b"small"));
+        assert!(recent.objects.len() <= MAX_OBJECTS);
     }
 }
