@@ -25,8 +25,8 @@ tar -C "$root" --owner=0 --group=0 --transform "s|^usr|$name|" -czf "$out/$name.
 
 gzip -9n "$root/usr/share/man/man1/softwarp.1"
 touch debian/control
-libraries=$(dpkg-shlibdeps -O "${programs[@]}" | sed 's/^shlibs:Depends=//')
 mkdir "$root/DEBIAN"
+libraries=$(dpkg-shlibdeps -O "${programs[@]}" | sed 's/^shlibs:Depends=//')
 # The .icd file is not marked as configuration, so that removing the package leaves no stale registration.
 cat >"$root/DEBIAN/control" <<EOF
 Package: softwarp
