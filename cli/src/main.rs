@@ -4,6 +4,7 @@ mod commands;
 mod guest;
 mod layout;
 mod options;
+mod outputs;
 
 use clap::Parser;
 use std::io::{ErrorKind, Write};

@@ -1,5 +1,6 @@
 //! One file for each command. Its `Arguments` carry its help, and its `execute` gives the exit status.
 
+mod check;
 mod completions;
 mod debug;
 mod device_profile;
@@ -17,6 +18,7 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Run(run::Arguments),
+    Check(check::Arguments),
     Trace(trace::Arguments),
     Profile(profile::Arguments),
     Debug(debug::Arguments),
@@ -33,6 +35,7 @@ impl Command {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Run(arguments) => arguments.execute(),
+            Self::Check(arguments) => arguments.execute(),
             Self::Trace(arguments) => arguments.execute(),
             Self::Profile(arguments) => arguments.execute(),
             Self::Debug(arguments) => arguments.execute(),

@@ -109,6 +109,7 @@ pub fn run<T: Returned>(
 #[cold]
 fn explain(name: &str, arguments: &[Argument], error: &Error) {
     log::warn!("{}: {error}", trace::signature(name, arguments));
+    tools::check::warn("failed-call", || format!("{name}: {error}"));
     let object =
         |argument: &Argument| if let Value::Pointer(pointer) = argument.value { handle::find(pointer) } else { None };
     let owned = arguments.iter().filter_map(object).find(|object| object.owner().is_some());

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::runtime::event::{Event, EventList};
+use crate::runtime::launch::Launch;
 use crate::runtime::queue::Command;
 use crate::runtime::transfer::Transfer;
 use crate::tools::timeline::Span;
@@ -49,7 +50,8 @@ impl<'a> Enqueue<'a> {
         event: Option<Out<cl_event>>,
     ) -> Self {
         let wants_event = event.as_ref().is_some_and(|event| !event.is_null());
-        let command = Command { command_type, wait_list, is_tiny: false, is_blocking: false, wants_event };
+        let command =
+            Command { command_type, wait_list, is_tiny: false, is_blocking: false, wants_event, launches: None };
         Self { queue, command, event, span: Span::new(queue, command_type) }
     }
 
@@ -64,6 +66,13 @@ impl<'a> Enqueue<'a> {
             describe(span);
         }
         self
+    }
+
+    pub fn launch(mut self, mut launch: Launch) -> Result<()> {
+        if let Some(target) = &mut launch.checked {
+            self.command.launches = Some(Box::new(target.enqueue(|own| self.queue.take_place(&self.command, own))));
+        }
+        self.run(launch.is_tiny(), move || launch.run())
     }
 
     /// See [`Command::is_tiny`].
@@ -91,8 +100,15 @@ impl<'a> Enqueue<'a> {
 
     /// A command with nothing to do but take its place in the order, and keep its objects alive until then.
     pub fn hold(self, objects: impl Send + 'static) -> Result<()> {
-        self.run(true, move || {
+        self.step(move || {
             let _alive = &objects;
+        })
+    }
+
+    /// A command that takes no time and cannot fail.
+    pub fn step(self, work: impl Fn() + Send + 'static) -> Result<()> {
+        self.run(true, move || {
+            work();
             Ok(())
         })
     }

@@ -78,7 +78,7 @@ fn clGetEventInfo(event: Arc<Event>, param_name: cl_event_info, info: Info) -> R
 
 #[entry]
 fn clGetEventProfilingInfo(event: Arc<Event>, param_name: cl_profiling_info, info: Info) -> Result<()> {
-    ensure!(event.status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "the event is not complete");
+    ensure!(event.observe() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "the event is not complete");
     let [queued, submitted, started, ended] = event.times();
     ensure!(queued != 0, CL_PROFILING_INFO_NOT_AVAILABLE, "the event is not of a queue with CL_QUEUE_PROFILING_ENABLE");
     info.answer(match param_name {

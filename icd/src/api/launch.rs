@@ -4,6 +4,8 @@ use super::buffer::get_buffer;
 use super::prelude::*;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::launch::Launch;
+use crate::runtime::transfer::Shape;
+use crate::tools::check;
 use softwarp_engine::Range;
 
 /// The first `work_dim` values of an array, filled up to three.
@@ -98,7 +100,7 @@ fn launch(command: Enqueue, kernel: &Kernel, range: &Range) -> Result<()> {
         span.name.clone_from(&kernel.info().name);
         span.details = serde_json::json!({"offset": range.offset, "global": range.global, "local": range.local});
     });
-    command.run(launch.is_tiny(), move || launch.run())
+    command.launch(launch)
 }
 
 #[entry]
@@ -190,7 +192,7 @@ fn clEnqueueNativeKernel(
     let handles = mem_list.optional("mem_list", CL_INVALID_VALUE)?;
     let (mut block, buffers) = native_arguments(&queue.context, args, cb_args, handles, args_mem_loc)?;
     command.run(false, move || {
-        let _alive = &buffers;
+        buffers.iter().for_each(|buffer| check::note_write(buffer.address(), Shape::line(buffer.size)));
         let block = if block.is_empty() { std::ptr::null_mut() } else { block.as_mut_ptr() };
         // SAFETY: the application gave this function to be called with a copy of its arguments.
         unsafe { function(block.cast()) };

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::runtime::transfer::Shape;
+use crate::tools::check;
 
 const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -110,7 +111,8 @@ pub fn map(
     check_map_flags(flags)?;
     check_host_access(&memory, flags)?;
     let address = memory.map(offset, shape, flags)?;
-    if let Err(error) = command.hold(memory.clone()) {
+    let mapped = memory.clone();
+    if let Err(error) = command.step(move || check::note_map(Some(&mapped), address, shape, flags)) {
         return memory.unmap(address).and(Err(error));
     }
     Ok(pointer(address))
@@ -120,8 +122,9 @@ pub fn map(
 fn clEnqueueUnmapMemObject(queue: Arc<Queue>, memobj: cl_mem, mapped_ptr: *mut c_void, events: Events) -> Result<()> {
     let memory = handle::get_in::<Memory>(memobj, &queue.context)?;
     let command = Enqueue::new(&queue, CL_COMMAND_UNMAP_MEM_OBJECT, events)?;
-    memory.unmap(mapped_ptr.addr())?;
-    command.hold(memory)
+    let address = mapped_ptr.addr();
+    memory.unmap(address)?;
+    command.step(move || check::note_unmap(Some(&memory), address))
 }
 
 #[entry]

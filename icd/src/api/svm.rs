@@ -5,6 +5,7 @@ use super::memory::{check_allocation_size, check_map_flags, check_migration_flag
 use super::prelude::*;
 use crate::runtime::allocation::Purpose;
 use crate::runtime::transfer::{Shape, Transfer};
+use crate::tools::check;
 
 /// The specifications promise 128. Programs also ask for pages.
 const LARGEST_ALIGNMENT: cl_uint = 1 << 16;
@@ -59,7 +60,7 @@ fn clSVMAlloc(context: Arc<Context>, flags: cl_svm_mem_flags, size: usize, align
     let is_access = matches!(flags & !sharing, 0 | CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY);
     ensure!(is_access, CL_INVALID_VALUE, "{flags:#x} is not a valid set of flags for SVM");
     ensure!(sharing != CL_MEM_SVM_ATOMICS, CL_INVALID_VALUE, "CL_MEM_SVM_ATOMICS needs CL_MEM_SVM_FINE_GRAIN_BUFFER");
-    allocate(&context, size, alignment, Purpose::Svm)
+    allocate(&context, size, alignment, Purpose::Svm { flags })
 }
 
 #[entry(no_status)]
@@ -129,14 +130,16 @@ fn clEnqueueSVMMap(
     ensure!(!svm_ptr.is_null(), CL_INVALID_VALUE, "svm_ptr is null");
     ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
     check_map_flags(flags)?;
-    command.hold(())
+    let address = svm_ptr.addr();
+    command.step(move || check::note_map(None, address, Shape::line(size), flags))
 }
 
 #[entry]
 fn clEnqueueSVMUnmap(queue: Arc<Queue>, svm_ptr: *mut c_void, events: Events) -> Result<()> {
     let command = Enqueue::new(&queue, CL_COMMAND_SVM_UNMAP, events)?;
     ensure!(!svm_ptr.is_null(), CL_INVALID_VALUE, "svm_ptr is null");
-    command.hold(())
+    let address = svm_ptr.addr();
+    command.step(move || check::note_unmap(None, address))
 }
 
 #[entry]

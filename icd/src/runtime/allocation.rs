@@ -3,8 +3,10 @@
 use super::context::Context;
 use super::device::BASE_ALIGNMENT;
 use crate::error::{Error, Result};
+use crate::tools::check;
 use opencl_sys::*;
 use parking_lot::RwLock;
+use softwarp_checker::Regions;
 use softwarp_engine::Engine;
 use std::collections::BTreeMap;
 use std::ptr;
@@ -14,7 +16,9 @@ use std::sync::Arc;
 pub enum Purpose {
     /// The storage of a buffer or an image.
     Object,
-    Svm,
+    Svm {
+        flags: cl_svm_mem_flags,
+    },
     Usm {
         kind: cl_unified_shared_memory_type_intel,
         flags: cl_mem_alloc_flags_intel,
@@ -56,9 +60,10 @@ impl Allocations {
 
     /// Returns the address of fresh memory, counted against the device's global memory.
     pub fn allocate(&self, context: &Context, size: usize, alignment: usize, purpose: Purpose) -> Result<usize> {
-        let storage = self.engine.allocate(size, alignment.max(BASE_ALIGNMENT));
+        let red_zone = check::checker().map_or(0, |_| Regions::red_zone(alignment));
+        let storage = self.engine.allocate(size + 2 * red_zone, alignment.max(BASE_ALIGNMENT));
         let storage = storage.map_err(|error| Error::new(CL_MEM_OBJECT_ALLOCATION_FAILURE, error.to_string()))?;
-        let address = storage.as_ptr().expose_provenance();
+        let address = storage.as_ptr().expose_provenance() + red_zone;
         let mut table = self.table.write();
         let (used, total) = (table.bytes, self.engine.profile().global_memory);
         if used + size as u64 > total {
@@ -66,6 +71,7 @@ impl Allocations {
             return Err(context.device.refuse(CL_MEM_OBJECT_ALLOCATION_FAILURE, reason));
         }
         table.bytes += size as u64;
+        check::note_allocation(&storage, red_zone, purpose);
         table.by_address.insert(address, (Allocation { address, size, purpose, owner: owner(context) }, storage));
         Ok(address)
     }
@@ -75,7 +81,9 @@ impl Allocations {
         let Some((allocation, storage)) = table.by_address.remove(&address) else { return };
         table.bytes -= allocation.size as u64;
         drop(table);
-        drop(storage);
+        if let Some(checker) = check::checker() {
+            checker.regions.release(storage);
+        }
     }
 
     pub(super) fn free_all_of(&self, context: &Context) {

@@ -49,7 +49,7 @@ impl Device {
     fn new() -> Result<Self, softwarp_engine::Error> {
         let settings = Settings::from_env()?;
         softwarp_engine::start_log(&settings);
-        crate::tools::start(&settings);
+        crate::tools::start(&settings)?;
         let engine = Engine::new(settings)?;
         Ok(Self {
             identity: Identity::default(),

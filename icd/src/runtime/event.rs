@@ -9,13 +9,15 @@ use super::queue::Queue;
 use super::scheduler::{Scheduler, Ticket, Urgency};
 use crate::error::{Error, Result, ensure};
 use crate::handle::{Identity, object};
+use crate::tools::check;
 use opencl_sys::*;
 use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
+use softwarp_checker::Past;
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 
 pub type EventList = SmallVec<[Arc<Event>; 2]>;
@@ -28,6 +30,8 @@ pub type Times = [u64; 4];
 pub struct Event {
     pub identity: Identity,
     pub command_type: cl_command_type,
+    /// Under the checker, the launches that have ended when it has.
+    pub past: OnceLock<Box<Past>>,
     pub(super) ticket: Ticket,
     origin: Origin,
     /// Written under the lock of `state`.
@@ -69,7 +73,15 @@ pub(super) struct Claim {
 impl Event {
     fn new(origin: Origin, command_type: cl_command_type, ticket: Ticket, status: cl_int, state: State) -> Arc<Self> {
         let (status, state) = (AtomicI32::new(status), Mutex::new(state));
-        Arc::new(Self { identity: Identity::default(), command_type, ticket, origin, status, state })
+        Arc::new(Self {
+            identity: Identity::default(),
+            command_type,
+            past: OnceLock::new(),
+            ticket,
+            origin,
+            status,
+            state,
+        })
     }
 
     pub fn user(context: Arc<Context>) -> Arc<Self> {
@@ -144,7 +156,16 @@ impl Event {
         if self.status() > CL_RUNNING {
             self.scheduler().flush();
         }
-        self.status()
+        self.observe()
+    }
+
+    /// The status, as the application is told it.
+    pub fn observe(&self) -> cl_int {
+        let status = self.status();
+        if status <= CL_COMPLETE {
+            check::note_seen(self);
+        }
+        status
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -167,6 +188,7 @@ impl Event {
         let first = mem::take(&mut self.state.lock().unfinished) == 1;
         ensure!(first, CL_INVALID_OPERATION, "the status of a user event can be set only once");
         let failure = (status < 0).then(|| Error::new(status, "the application ended a user event with this status"));
+        check::checker().into_iter().for_each(|checker| checker.order.set_user_event());
         self.scheduler().offer(self.end(failure), Urgency::Now);
         self.settle();
         Ok(())
@@ -179,7 +201,7 @@ impl Event {
             self.sleep();
         }
         self.settle();
-        if self.status() == CL_COMPLETE {
+        if self.observe() == CL_COMPLETE {
             return Ok(());
         }
         let cause = self.state.lock().failure.clone().expect("a negative status comes with its failure");
@@ -270,6 +292,9 @@ impl Event {
     fn post_callbacks(self: &Arc<Self>, state: &mut State) {
         let status = self.status();
         for (wanted, callback) in state.callbacks.extract_if(.., |(wanted, _)| status <= *wanted) {
+            if wanted == CL_COMPLETE {
+                check::note_seen(self);
+            }
             let event = self.clone();
             state.last_call = courier::post(move || callback(&event, if status < 0 { status } else { wanted }));
             if let Some(queue) = self.queue() {

@@ -4,14 +4,20 @@ use super::kernel::{Argument, Block, Kernel};
 use super::memory::Memory;
 use super::program::Origin;
 use crate::error::{Result, bail};
+use crate::tools::check;
 use opencl_sys::*;
 use smallvec::SmallVec;
 use softwarp_abi::program::ArgumentKind;
+use softwarp_checker::Given;
 use softwarp_debugger::Target;
 use softwarp_engine::{Dispatch, Range};
 use std::sync::Arc;
 
+/// Under the checker, a buffer that has been released is passed as this, and every access to it is suppressed.
+const RELEASED_ADDRESS: u64 = 4096;
+
 pub struct Launch {
+    pub checked: Option<Box<softwarp_checker::Target>>,
     dispatch: Dispatch,
     arguments: Arguments,
     debugged: Option<Box<Target>>,
@@ -25,6 +31,7 @@ struct Arguments {
     /// The buffers and images, by argument index.
     memories: SmallVec<[(usize, Arc<Memory>); 8]>,
     composites: SmallVec<[Arc<[Block]>; 4]>,
+    released: Vec<usize>,
 }
 
 impl Launch {
@@ -43,7 +50,12 @@ impl Launch {
         let source = if let Origin::Source(text) = &kernel.program.origin { Some(text.as_slice()) } else { None };
         let buffers = arguments.memories.iter().map(|(index, memory)| (*index, memory.root().address()));
         let profiled = softwarp_profiler::Target::new(&kernel.code, &dispatch, range, source, buffers);
-        Ok(Self { dispatch, arguments, profiled, debugged: Target::new(&kernel.code, range, source) })
+        let checked = check::checker().and_then(|checker| {
+            let live = arguments.memories.iter().map(|(index, memory)| (*index, check::given(memory)));
+            let given = live.chain(arguments.released.iter().map(|&index| (index, Given::Released))).collect();
+            softwarp_checker::Target::new(checker, &kernel.code, &dispatch, range, source, given)
+        });
+        Ok(Self { checked, dispatch, arguments, profiled, debugged: Target::new(&kernel.code, range, source) })
     }
 
     pub fn is_tiny(&self) -> bool {
@@ -55,8 +67,9 @@ impl Launch {
         Ok(unsafe {
             match &self.debugged {
                 None if let Some(target) = &self.profiled => target.run(&self.dispatch, &self.arguments.words),
+                None if let Some(target) = &self.checked => target.run(&self.dispatch, &self.arguments.words),
                 None => self.dispatch.run(&self.arguments.words),
-                Some(target) => target.run(&self.dispatch, &self.arguments.words),
+                Some(target) => target.run(&self.dispatch, &self.arguments.words, self.checked.as_deref()),
             }
         }?)
     }
@@ -74,6 +87,11 @@ impl Arguments {
             }
             Some(Argument::Memory(memory)) => {
                 let Some(memory) = memory.upgrade() else {
+                    if check::checker().is_some() && kernel.info().arguments[index].kind != ArgumentKind::Image {
+                        self.released.push(index);
+                        self.words.push(RELEASED_ADDRESS);
+                        return Ok(());
+                    }
                     bail!(CL_INVALID_KERNEL_ARGS, "the memory object in {} has been released", kernel.describe(index));
                 };
                 let address = memory.image.as_ref().map_or(memory.address(), |image| image.descriptor_address());

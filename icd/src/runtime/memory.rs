@@ -7,6 +7,7 @@ use super::image::Image;
 use super::transfer::Shape;
 use crate::error::{Result, bail, ensure};
 use crate::handle::{Identity, object};
+use crate::tools::check;
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -138,7 +139,7 @@ impl Memory {
         self.root().mappings.lock().iter().filter(|mapping| mapping.owner == self.key()).copied().collect()
     }
 
-    fn key(&self) -> usize {
+    pub fn key(&self) -> usize {
         std::ptr::from_ref(self).addr()
     }
 }
@@ -146,6 +147,7 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         self.root().mappings.lock().retain(|mapping| mapping.owner != self.key());
+        check::checker().into_iter().for_each(|checker| checker.regions.forget_mappings(self.key()));
         self.destructors.run(self.identity.handle());
         if let Storage::Fresh = self.storage {
             self.context.device.allocations.free(self.address);

@@ -7,8 +7,10 @@ use super::scheduler::Urgency;
 use super::system;
 use crate::error::{Error, Result};
 use crate::handle::{Identity, object};
+use crate::tools::check;
 use opencl_sys::*;
 use parking_lot::Mutex;
+use softwarp_checker::{Past, QueueOrder};
 use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
@@ -23,6 +25,8 @@ pub struct Queue {
     pub(super) last_call: AtomicU64,
     flags: AtomicU64,
     pending: Mutex<Pending>,
+    /// Kept only under the checker.
+    order: Mutex<QueueOrder>,
 }
 
 object!(Queue, "command queue", CL_INVALID_COMMAND_QUEUE, |queue| Some(&queue.context));
@@ -46,6 +50,8 @@ pub struct Command {
     pub is_tiny: bool,
     pub is_blocking: bool,
     pub wants_event: bool,
+    /// What [`Queue::take_place`] gave, if it has been asked already.
+    pub launches: Option<Box<Past>>,
 }
 
 /// How a command relates to the others of its queue.
@@ -61,8 +67,10 @@ impl Queue {
         flags: cl_command_queue_properties,
         properties: Vec<cl_queue_properties>,
     ) -> Arc<Self> {
-        let (identity, last_call, pending) = Default::default();
-        let queue = Arc::new(Self { identity, context, properties, last_call, flags: AtomicU64::new(flags), pending });
+        let (identity, last_call, pending, order) = Default::default();
+        let queue =
+            Arc::new(Self { identity, context, properties, last_call, flags: AtomicU64::new(flags), pending, order });
+        check::checker().into_iter().for_each(|checker| checker.order.add_queue());
         queue.context.add_queue(&queue);
         queue
     }
@@ -90,9 +98,39 @@ impl Queue {
         }
     }
 
-    /// Enqueues a command, and returns its event if that is wanted. A tiny command with nothing to wait for runs here
-    /// and now, and allocates nothing.
+    /// For the checker: the launches that will have ended with a new command, which is the launch `own` or none.
+    pub fn take_place(&self, command: &Command, own: Past) -> Past {
+        let (order, Some(checker)) = (self.order_of(command), check::checker()) else { return own };
+        if !order.follows_all {
+            checker.order.allow_overlap();
+        }
+        let awaited = command.wait_list.iter().map(|event| event.past.get().map_or(Past::USER_EVENT, |past| **past));
+        let awaited = awaited.fold(own.with(checker.order.seen()), Past::with);
+        self.order.lock().add(awaited, order.follows_all, order.precedes_all)
+    }
+
+    /// Enqueues a command, and returns its event if that is wanted.
     pub fn submit(
+        self: &Arc<Self>,
+        mut command: Command,
+        work: impl FnMut() -> Result<()> + Send + 'static,
+    ) -> Result<Option<Arc<Event>>> {
+        let checked = check::checker().map(|checker| {
+            let past = command.launches.take().unwrap_or_else(|| Box::new(self.take_place(&command, Past::default())));
+            (checker, past, command.is_blocking)
+        });
+        let event = self.run_or_defer(command, work)?;
+        if let Some((checker, past, is_blocking)) = checked {
+            if is_blocking {
+                checker.order.see(*past);
+            }
+            event.iter().for_each(|event| drop(event.past.set(past.clone())));
+        }
+        Ok(event)
+    }
+
+    /// A tiny command with nothing to wait for runs here and now, and allocates nothing.
+    fn run_or_defer(
         self: &Arc<Self>,
         command: Command,
         mut work: impl FnMut() -> Result<()> + Send + 'static,
@@ -145,11 +183,13 @@ impl Queue {
 
     /// Waits for every command enqueued so far.
     pub fn drain(&self) {
+        let checked = check::checker().map(|checker| (checker, self.order.lock().all));
         let pending = self.pending.lock();
         let events: EventList = pending.barrier.iter().chain(pending.unordered.values()).cloned().collect();
         drop(pending);
         events.iter().for_each(Event::help);
         events.iter().for_each(|event| event.sleep());
+        checked.into_iter().for_each(|(checker, past)| checker.order.see(past));
     }
 
     /// Also reports a command that failed, so that its missing results are not mistaken for real ones.

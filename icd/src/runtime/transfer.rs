@@ -2,6 +2,7 @@
 
 use super::memory::Memory;
 use crate::error::{Error, Result};
+use crate::tools::check;
 use opencl_sys::*;
 use smallvec::SmallVec;
 use softwarp_engine::Engine;
@@ -61,6 +62,11 @@ impl Shape {
         extent[..=merged].fill(1);
         let rows = move |slice| (0..extent[1]).map(move |row| address + slice * pitches[1] + row * pitches[0]);
         (length, (0..extent[2]).flat_map(rows))
+    }
+
+    /// The same with as few runs as the gaps allow.
+    pub fn merged_runs(self, address: usize) -> (usize, impl Iterator<Item = usize>) {
+        self.runs(address, self.dense_dimensions())
     }
 
     /// How many dimensions after the first have no gaps.
@@ -136,6 +142,7 @@ impl Transfer {
     pub fn run(&self, engine: &Engine) {
         let pointer = ptr::with_exposed_provenance_mut::<u8>;
         let dense = self.target.shape.dense_dimensions();
+        check::note_write(self.target.address, self.target.shape);
         match &self.source {
             Source::Region(source)
                 if source.address == self.target.address && source.shape.pitches == self.target.shape.pitches => {}

@@ -1,6 +1,6 @@
-//! Names what the application never released, as the process ends, in the log and in the trace.
+//! Names what the application never released, as the process ends, in the log, the trace and the checker's report.
 
-use super::trace;
+use super::{check, trace};
 use crate::handle;
 use crate::runtime::device::PLATFORM;
 use std::collections::BTreeMap;
@@ -40,5 +40,6 @@ extern "C" fn report() {
         let message = format!("{} {kind}{plural} never released: {named}{rest}", names.len());
         log::warn!("{message}");
         trace::write_line(&message);
+        check::warn("leak", || message);
     }
 }

@@ -1,5 +1,6 @@
 //! What watches the application's calls and commands. With no tool chosen, a call pays for one load.
 
+pub mod check;
 mod decode;
 mod leaks;
 mod names;
@@ -22,17 +23,18 @@ struct Tools {
 /// Set only if some tool is on.
 static TOOLS: OnceLock<Tools> = OnceLock::new();
 
-pub fn start(settings: &Settings) {
+pub fn start(settings: &Settings) -> Result<(), softwarp_engine::Error> {
     // The application may change its directory later.
     let anchor =
         |path: &PathBuf| std::path::absolute(path).ok().filter(|_| path != "-").unwrap_or_else(|| path.clone());
     let (trace, timeline) = (settings.trace.as_ref().map(anchor), settings.timeline.as_ref().map(anchor));
-    if trace.is_some() || settings.log >= log::LevelFilter::Warn {
+    if trace.is_some() || settings.check.is_some() || settings.log >= log::LevelFilter::Warn {
         leaks::watch();
     }
     if trace.is_some() || timeline.is_some() {
         TOOLS.get_or_init(|| Tools { trace, timeline });
     }
+    check::start(settings)
 }
 
 #[inline]

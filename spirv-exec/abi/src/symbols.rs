@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The name of the file of a program that was given as a string.
+pub const PROGRAM_SOURCE: &str = "<source>";
+
 /// A kernel as it was written: every variable is still in memory.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lifted {

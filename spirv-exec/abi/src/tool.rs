@@ -52,6 +52,10 @@ impl Checks {
         self.0 >> fault as u8 & 1 != 0
     }
 
+    pub fn iter(self) -> impl Iterator<Item = Fault> {
+        <Fault as strum::VariantArray>::VARIANTS.iter().copied().filter(move |&fault| self.has(fault))
+    }
+
     /// Whether the host keeps a history of the memory that work-items share.
     pub fn shadows_memory(self) -> bool {
         self.has(Fault::DataRace) || self.has(Fault::Uninitialized)
@@ -61,6 +65,22 @@ impl Checks {
     pub fn follows_groups(self) -> bool {
         self.shadows_memory() || self.has(Fault::BarrierDivergence)
     }
+}
+
+/// What the front end and the built-ins tell the checker's pass, as the first operand of a call of
+/// [`crate::launch::Service::Tool`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
+#[repr(u32)]
+pub enum Mark {
+    /// Gives the bytes of a variable that has not been set. The operand is the variable's number.
+    Unset,
+    /// The operand decides a branch.
+    Decides,
+    /// The operand is not 0 if a divisor is.
+    Divides,
+    /// Operands: the image, whether the pixel is outside it, and the pixel's three coordinates.
+    ReadsImage,
+    WritesImage,
 }
 
 impl FromIterator<Fault> for Checks {

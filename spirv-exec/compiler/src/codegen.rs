@@ -69,7 +69,14 @@ impl Generator {
                 variant.options.tool = Some(Tool::Profile { warp: table.warp });
                 postcard::to_stdvec(&table).map_err(|cause| internal(&cause))?
             }
-            _ => Vec::new(),
+            Some(Tool::Check(checks)) => {
+                let softwarp_front::Marked { unset_variables, is_by_value } = &prepared.marked;
+                let request = softwarp_check_pass::Request { checks, is_by_value, unset_variables };
+                let table = softwarp_check_pass::instrument(&mut kernel, &mut variant, &request);
+                listings.add("checked", || kernel.to_string());
+                postcard::to_stdvec(&table).map_err(|cause| internal(&cause))?
+            }
+            None => Vec::new(),
         };
 
         let softwarp_emit::Emitted { assembly, mut plan } =

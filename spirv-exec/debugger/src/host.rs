@@ -1,5 +1,6 @@
 //! Serves an interpreted kernel, and notices its writes to watched memory.
 
+use crate::protocol::Item;
 use softwarp_abi::launch::Service;
 use softwarp_engine::{Services, Stdout};
 use softwarp_interpreter::{Host, Memory, Touch, TouchKind, WorkItem};
@@ -9,6 +10,10 @@ use std::ops::Range;
 pub struct Observer {
     services: Services,
     pub watched: Vec<Watched>,
+    /// The work-items and addresses of the checker's findings.
+    pub suspected: Vec<(Item, u64)>,
+    /// One of those that has just been met, with the linear local id.
+    pub met: Option<((Item, u64), usize)>,
     /// The message of an assertion that failed.
     pub failed: Option<String>,
 }
@@ -38,6 +43,10 @@ impl Host for Observer {
 
     fn observe(&mut self, touch: &Touch) {
         let end = touch.address.saturating_add(touch.size.into());
+        let is_met =
+            |&&(item, address): &&(Item, u64)| item == touch.item.global_id && (touch.address..end).contains(&address);
+        self.met =
+            self.met.or(self.suspected.iter().find(is_met).map(|&met| (met, touch.item.local_linear_id as usize)));
         for watched in &mut self.watched {
             if touch.kind != TouchKind::Read && touch.address < watched.addresses.end && watched.addresses.start < end {
                 watched.writer = Some(*touch.item);

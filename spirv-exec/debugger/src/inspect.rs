@@ -13,7 +13,7 @@ use softwarp_ir::{Id, Space, Type, VariableId};
 pub struct View<'a> {
     pub subject: &'a Subject,
     pub launch: &'a Launch,
-    pub memory: &'a ProcessMemory,
+    pub memory: &'a ProcessMemory<'a>,
     pub launch_number: u64,
     pub walk: &'a Walk<'a>,
     /// The linear local id.

@@ -10,6 +10,7 @@ mod memory;
 pub mod protocol;
 mod session;
 mod subject;
+mod suspects;
 mod trail;
 
 pub use expression::check_syntax;

@@ -2,6 +2,7 @@
 
 use softwarp_abi::launch::ARENA_ALIGNMENT;
 use softwarp_abi::program::ArgumentKind;
+use softwarp_checker::Rehearsal;
 use softwarp_engine::{Error, Kernel, Memory as Block};
 use softwarp_interpreter::Memory;
 use softwarp_ir::{Access, Arena, Space, Storage, Variable, VariableId};
@@ -54,7 +55,9 @@ impl Region {
     }
 }
 
-pub struct ProcessMemory {
+pub struct ProcessMemory<'r> {
+    /// The checked run, if it suppressed accesses. Then so does this one.
+    pub strayed: Option<&'r Rehearsal<'r>>,
     /// Reading through this file fails where a pointer would fault.
     file: File,
     mapped_pages: HashSet<u64>,
@@ -64,7 +67,7 @@ pub struct ProcessMemory {
     addresses: Arena<VariableId, (u64, u64)>,
 }
 
-impl ProcessMemory {
+impl ProcessMemory<'_> {
     /// Turns the sizes of `local` arguments into offsets.
     ///
     /// # Safety
@@ -99,7 +102,7 @@ impl ProcessMemory {
             _ => (offset, 0),
         });
         let file = File::open("/proc/self/mem").map_err(crate::launch::broken)?;
-        Ok(Self { file, mapped_pages: HashSet::new(), addresses: addresses.collect(), private, local })
+        Ok(Self { strayed: None, file, mapped_pages: HashSet::new(), addresses: addresses.collect(), private, local })
     }
 
     pub fn address(&self, variable: VariableId, item: u64) -> u64 {
@@ -111,6 +114,13 @@ impl ProcessMemory {
         let mut bytes = vec![0; size as usize];
         self.file.read_exact_at(&mut bytes, address).map_err(|_| format!("there is no memory at {address:#x}"))?;
         Ok(bytes)
+    }
+
+    fn is_suppressed(&mut self, address: u64, size: u32, writes: bool) -> bool {
+        let Some(rehearsal) = self.strayed else { return false };
+        let is_stray =
+            writes && self.space_of(address) == Space::Global && !rehearsal.wrote(address + u64::from(size) - 1);
+        is_stray || self.check(address, size).is_err()
     }
 
     fn check(&mut self, address: u64, size: u32) -> Result<*mut u8, String> {
@@ -129,7 +139,7 @@ impl ProcessMemory {
     }
 }
 
-impl Memory for ProcessMemory {
+impl Memory for ProcessMemory<'_> {
     fn variable(&mut self, id: VariableId, _: &Variable, item: u64) -> u64 {
         self.address(id, item)
     }
@@ -147,6 +157,9 @@ impl Memory for ProcessMemory {
     }
 
     fn load(&mut self, address: u64, size: u32, _: Access) -> Result<u64, String> {
+        if self.is_suppressed(address, size, false) {
+            return Ok(0);
+        }
         let (from, mut bytes) = (self.check(address, size)?, [0; 8]);
         // SAFETY: the memory is mapped, and an element has at most 8 bytes.
         unsafe { from.copy_to_nonoverlapping(bytes.as_mut_ptr(), size as usize) };
@@ -154,6 +167,9 @@ impl Memory for ProcessMemory {
     }
 
     fn store(&mut self, address: u64, size: u32, value: u64, _: Access) -> Result<(), String> {
+        if self.is_suppressed(address, size, true) {
+            return Ok(());
+        }
         // SAFETY: the memory is mapped, and `new` was promised that it is the kernel's.
         unsafe { self.check(address, size)?.copy_from_nonoverlapping(value.to_le_bytes().as_ptr(), size as usize) };
         Ok(())
@@ -167,6 +183,9 @@ impl Memory for ProcessMemory {
         value: u64,
         _: Access,
     ) -> Result<u64, String> {
+        if self.is_suppressed(address, size, true) {
+            return Ok(expected);
+        }
         let pointer = self.check(address, size)?;
         if !address.is_multiple_of(size.into()) {
             return Err(format!("the atomic at {address:#x} is misaligned"));

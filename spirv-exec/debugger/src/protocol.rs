@@ -4,13 +4,11 @@
 //! when the launch is over. While it is stopped, every other request has one answer.
 
 use serde::{Deserialize, Serialize};
+pub use softwarp_abi::symbols::PROGRAM_SOURCE;
 use softwarp_abi::symbols::SourceType;
 
 /// A global id.
 pub type Item = [u64; 3];
-
-/// The name of the file of a program that was given as a string.
-pub const PROGRAM_SOURCE: &str = "<source>";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Breakpoint {

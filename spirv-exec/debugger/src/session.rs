@@ -6,6 +6,7 @@ use crate::inspect::View;
 use crate::memory::ProcessMemory;
 use crate::protocol::{Answer, Breakpoint, Item, LaneState, Motion, Reason, Request, describe_id};
 use crate::subject::Subject;
+use crate::suspects::Suspect;
 use crate::trail::{Spot, Trail, lane_state};
 use softwarp_abi::protocol::{receive, send};
 use softwarp_engine::Error;
@@ -17,7 +18,8 @@ pub struct Session<'p> {
     stream: UnixStream,
     subject: &'p Subject,
     program: &'p Program<'p>,
-    memory: ProcessMemory,
+    memory: ProcessMemory<'p>,
+    suspects: Vec<Suspect>,
     observer: Observer,
     number: u64,
     armed: Vec<Armed>,
@@ -57,16 +59,19 @@ impl<'p> Session<'p> {
         stream: UnixStream,
         subject: &'p Subject,
         program: &'p Program,
-        memory: ProcessMemory,
+        memory: ProcessMemory<'p>,
         breakpoints: Vec<Breakpoint>,
+        suspects: Vec<Suspect>,
     ) -> Self {
         static LAUNCHES: AtomicU64 = AtomicU64::new(0);
-        let (observer, number) = (Observer::default(), LAUNCHES.fetch_add(1, Relaxed));
+        let (mut observer, number) = (Observer::default(), LAUNCHES.fetch_add(1, Relaxed));
+        observer.suspected = suspects.iter().filter_map(|suspect| Some((suspect.item, suspect.address?))).collect();
         let mut session = Self {
             stream,
             subject,
             program,
             memory,
+            suspects,
             observer,
             number,
             armed: Vec::new(),
@@ -83,7 +88,10 @@ impl<'p> Session<'p> {
         match self.goal {
             Goal::Anyone => Some(from),
             Goal::Item(item, _) => group_of(&self.program.launch, item),
-            _ => self.armed.iter().map(|armed| armed.group.unwrap_or(from)).filter(|&group| group >= from).min(),
+            _ => {
+                let armed = self.armed.iter().map(|armed| armed.group.unwrap_or(from));
+                armed.chain(self.suspects.iter().map(|suspect| suspect.group)).filter(|&group| group >= from).min()
+            }
         }
     }
 
@@ -121,7 +129,10 @@ impl<'p> Session<'p> {
                     };
                     self.stop(walk, walk.group.current().map_or(0, first), Reason::Fault);
                 }
-                Ok(_) => self.check_watches(walk),
+                Ok(_) => {
+                    self.check_suspected_access(walk);
+                    self.check_watches(walk);
+                }
                 Err(fault) => return Err(self.fail(walk, fault)),
             }
         }
@@ -180,6 +191,9 @@ impl<'p> Session<'p> {
 
     /// The breakpoint that a work-item hits at its new line. While one work-item is followed, others hit none.
     fn hit(&mut self, walk: &Walk, item: usize, is_new_call: bool) -> Option<Reason> {
+        if self.accuse(walk, item, None) {
+            return Some(Reason::Fault);
+        }
         let is_heeded = match self.goal {
             Goal::None | Goal::Anyone => true,
             Goal::Line { .. } | Goal::Return { .. } => item == walk.focus,
@@ -191,6 +205,26 @@ impl<'p> Session<'p> {
             here.find_map(|armed| Some((armed.breakpoint.number, self.view(walk, item).meets(&armed.breakpoint)?)))?;
         self.note = note.or(self.note.take());
         Some(Reason::Breakpoint(number))
+    }
+
+    /// Whether the work-item is where a finding is. Each finding stops once.
+    fn accuse(&mut self, walk: &Walk, item: usize, address: Option<u64>) -> bool {
+        let is_met = |suspect: &Suspect| {
+            (suspect.group, suspect.address) == (walk.index, address)
+                && suspect.item == self.view(walk, item).work_item().global_id
+                && walk.trails[item].iter().any(|spot| suspect.is_at(self.subject, spot))
+        };
+        let Some(index) = self.suspects.iter().position(is_met) else { return false };
+        self.note = Some(self.suspects.remove(index).note);
+        true
+    }
+
+    fn check_suspected_access(&mut self, walk: &mut Walk) {
+        if let Some(((_, address), item)) = self.observer.met.take()
+            && self.accuse(walk, item, Some(address))
+        {
+            self.stop(walk, item, Reason::Fault);
+        }
     }
 
     fn check_watches(&mut self, walk: &mut Walk) {

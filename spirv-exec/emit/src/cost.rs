@@ -57,7 +57,7 @@ impl<'a> Estimator<'a> {
         };
         let mut ready = function.values.table(0.0_f32);
         let homes = function.homes();
-        for block in order.blocks() {
+        for block in order.blocks().filter(|&block| !facts.rare[block]) {
             let home = order.innermost[block];
             let crowd = estimator.crowd(block);
             let level = &mut estimator.levels[home.unwrap_or(order.loops.len())];

@@ -3,8 +3,12 @@
 use crate::layout::Layout;
 use crate::storage::Placement;
 use rustc_hash::FxHashSet;
-use softwarp_ir::analysis::{BlockOrder, Lanes, Liveness, Origin, Shape, Shapes, Tile, is_scattered, origins};
-use softwarp_ir::{Arena, BinaryOp, CastOp, Function, FunctionId, Kernel, Op, Query, Space, Storage, Type, Value};
+use softwarp_ir::analysis::{
+    BlockOrder, Lanes, Liveness, Origin, Shape, Shapes, Tile, is_scattered, origins, rare_blocks,
+};
+use softwarp_ir::{
+    Arena, BinaryOp, BlockId, CastOp, Function, FunctionId, Kernel, Op, Query, Space, Storage, Type, Value,
+};
 
 /// The most instructions that are computed again after a barrier to save storing a value.
 const RECOMPUTE_LIMIT: u32 = 10;
@@ -20,6 +24,8 @@ pub struct Facts<'a> {
     pub liveness: Liveness,
     /// The shapes from row to row, where there are rows and scattered accesses.
     across: Option<Shapes>,
+    /// The blocks that hardly ever run.
+    pub rare: Arena<BlockId, bool>,
     /// Whether anything uses a value.
     pub used: Arena<Value, bool>,
     /// Pointers into arguments that the kernel only writes. Empty if it shares memory with other threads as it runs.
@@ -88,6 +94,7 @@ impl<'a> Subject<'a> {
             shapes,
             across,
             group,
+            rare: rare_blocks(function, order),
             used,
             outputs,
             liveness: Liveness::new(function, &floating),

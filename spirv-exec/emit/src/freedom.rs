@@ -76,8 +76,9 @@ impl Freedom {
         if sees.other_groups && kernel.functions.values().any(has_spin_lock) {
             return Self::None(Layout::row_of(1, given));
         }
+        let is_followed = matches!(options.tool, Some(Tool::Check(checks)) if checks.follows_groups());
         match local_size {
-            _ if sees.neighbours => Self::WithinGroups(given),
+            _ if sees.neighbours || is_followed => Self::WithinGroups(given),
             _ if !sees.ids => Self::Range { assumed_local_size: local_size.filter(|_| sees_local_size) },
             Some(size) if !sees.other_groups && size.iter().product::<u32>() < target.native_lanes() => {
                 passes::dissolve_groups(&mut kernel.functions[Kernel::ENTRY], size);

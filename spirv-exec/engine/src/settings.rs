@@ -1,6 +1,7 @@
 //! The one table of settings, from which variables, options, help and the manual are made.
 
 use crate::Error;
+use softwarp_abi::tool::{Checks, Fault};
 use softwarp_abi::variant::{Isa, MAX_WIDTH};
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
@@ -76,6 +77,18 @@ settings! {
     profile: Option<PathBuf> = "", "FOLDER", optional(path);
     /// The warps whose active lanes the profiler records, by their numbers in a kernel's first launch. Unset, eight across it.
     warps: Vec<u64> = "", "N,...", warps;
+    /// Looks for these kinds of fault in kernels, or for `all`. `softwarp check` sets it.
+    check: Option<Checks> = "", "KIND,...", optional(checks);
+    /// Whether the checker counts unordered writes of the same value as a race.
+    same_value_writes: bool = "off", "on|off", switch;
+    /// The checker leaves out the findings that this TOML file describes.
+    suppress: Option<PathBuf> = "", "FILE", optional(path);
+    /// The checker adds its findings to this folder, and not to standard error. Unset, `softwarp check` uses a temporary one.
+    findings: Option<PathBuf> = "", "FOLDER", optional(path);
+    /// `softwarp check` writes its report to this file as SARIF 2.1.0.
+    sarif: Option<PathBuf> = "", "FILE", optional(path);
+    /// `softwarp check` writes its report to this file as JUnit XML.
+    junit: Option<PathBuf> = "", "FILE", optional(path);
     /// `softwarp profile` and `softwarp check` write their report to this file as JSON.
     json: Option<PathBuf> = "", "FILE", optional(path);
     /// `softwarp profile` writes its report to this file as a web page.
@@ -131,9 +144,9 @@ impl Settings {
         Self::from_variables(|name| std::env::var_os(name))
     }
 
-    /// The debugger runs kernels as they were written, so it turns the profiler off.
+    /// The debugger and the checker run kernels as they were written, so they turn the profiler off.
     pub fn is_profiling(&self) -> bool {
-        self.profile.is_some() && self.debugger.is_none()
+        self.profile.is_some() && self.debugger.is_none() && self.check.is_none()
     }
 
     /// An empty variable counts as unset.
@@ -194,6 +207,14 @@ fn warps(text: &OsStr) -> Parsed<Vec<u64>> {
     const MOST: usize = 64;
     let numbers: Result<Vec<_>, _> = word(text).split_terminator(',').map(|number| number.trim().parse()).collect();
     numbers.ok().filter(|all| all.len() <= MOST).ok_or(format!("expected up to {MOST} numbers, with commas between"))
+}
+
+fn checks(text: &OsStr) -> Parsed<Checks> {
+    if word(text) == "all" || switch(text) == Ok(true) {
+        return Ok(Checks::ALL);
+    }
+    let kinds: Parsed<_> = word(text).split_terminator(',').map(|kind| choice::<Fault>(kind.as_ref())).collect();
+    kinds.map_err(|_| format!("expected all, or some of {}, with commas between", Fault::VARIANTS.join(", ")))
 }
 
 fn switch(text: &OsStr) -> Parsed<bool> {

@@ -13,4 +13,4 @@ mod source;
 pub use build::{build, examine};
 pub use llvm::promote_variables_of_long_functions;
 pub use llvm::{initialize, parse_assembly};
-pub use prepare::{Prepared, prepare, prepare_unoptimized};
+pub use prepare::{Marked, Prepared, prepare, prepare_unoptimized};

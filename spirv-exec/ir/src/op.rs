@@ -113,6 +113,8 @@ impl Flags {
     pub const APPROXIMATE: Self = Self(8);
     /// No operand or result is a NaN.
     pub const NO_NANS: Self = Self(16);
+    /// On a `Load` that is part of copying a whole struct or array, and so may read padding.
+    pub const COPY: Self = Self(32);
 
     pub const fn has(self, flags: Self) -> bool {
         self.0 & flags.0 == flags.0
@@ -222,6 +224,10 @@ pub enum Op {
     /// The operations: `Add`, `Mul`, `And`, `Or`, `Xor`, the minima and maxima, `FAdd` and `FMul`.
     Combine(Combine, BinaryOp, Value),
 
+    /// True if the condition holds, and perhaps if it holds for another work-item. The vectorizer makes it the same
+    /// for a whole tile, and treats the code that it guards as cold.
+    Rarely(Value),
+
     /// From here on, the source variable is at this address. It has no effect.
     Declare(SourceVariableId, Value),
     /// Each work-item's operand from the last time that it got here. The vectorizer puts these on values that
@@ -242,6 +248,7 @@ macro_rules! visit_operands {
             | Op::Barrier(a)
             | Op::SubGroupBarrier(a)
             | Op::Ballot(a)
+            | Op::Rarely(a)
             | Op::Combine(_, _, a)
             | Op::Declare(_, a)
             | Op::Keep(a) => $visit(a),

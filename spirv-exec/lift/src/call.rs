@@ -62,7 +62,8 @@ impl<'m> FunctionLifter<'_, 'm> {
     }
 
     fn primitive_op(&mut self, name: &str, arguments: &[Value]) -> Option<(Op, Type)> {
-        if let Ok(service) = name.parse::<Service>() {
+        // A suffix tells apart the declarations of one service with different operands.
+        if let Ok(service) = name.split('.').next()?.parse::<Service>() {
             return Some((Op::Host(service, arguments.to_vec()), Type::I64));
         }
         if let Ok(query) = name.parse::<Query>() {

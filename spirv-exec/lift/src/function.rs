@@ -143,10 +143,15 @@ impl<'a, 'm> FunctionLifter<'a, 'm> {
             },
             Some(Opcode::LLVMAlloca) => return self.scalars(instruction).map(drop),
             opcode => {
+                let first = self.code.function.values.len();
                 let scalars = match opcode {
                     Some(Opcode::LLVMPHI) => self.phi(instruction)?,
                     _ => self.operation(instruction)?,
                 };
+                if self.shared.module.is_part_of_a_copy(instruction) {
+                    let made = self.code.function.values.values_mut().skip(first);
+                    made.filter(|made| matches!(made.op, Op::Load { .. })).for_each(|load| load.flags = Flags::COPY);
+                }
                 self.values.insert(instruction, scalars);
                 return Ok(());
             }

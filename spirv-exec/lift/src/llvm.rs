@@ -151,6 +151,17 @@ impl<'m> Module<'m> {
         std::iter::successors(Some(scope.0), move |scope| self.node(*scope, 1).filter(|_| !is_function(scope)))
     }
 
+    /// Whether the front end tagged a load or a call for the checker, as part of copying a whole object.
+    pub fn is_part_of_a_copy(self, instruction: Val<'m>) -> bool {
+        const TAG: &str = "llvm.access.group";
+        require!(instruction, LLVMIsAInstruction);
+        ffi!(LLVMHasMetadata(instruction.0)) != 0 && {
+            let kind =
+                ffi!(LLVMGetMDKindIDInContext(LLVMGetModuleContext(self.0), TAG.as_ptr().cast(), TAG.len() as u32));
+            !ffi!(LLVMGetMetadata(instruction.0, kind)).is_null()
+        }
+    }
+
     /// The records before an instruction that give the address of a whole source variable.
     pub fn declarations(self, instruction: Val<'m>) -> Vec<Declaration<'m>> {
         require!(instruction, LLVMIsAInstruction);

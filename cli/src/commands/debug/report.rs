@@ -1,6 +1,6 @@
 //! The debugger's answers as text.
 
-use crate::commands::inspect::demangled;
+use softwarp_checker::demangled;
 use softwarp_debugger::protocol::{Answer, Breakpoint, Frame, Item, Lane, LaneState, Place, Reason, Stop, describe_id};
 
 /// The lines that `list` shows on each side of the current one.

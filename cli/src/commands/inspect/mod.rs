@@ -1,7 +1,5 @@
 mod report;
 
-pub use report::demangled;
-
 use crate::options::SettingOptions;
 use anyhow::{Context, Result, bail, ensure};
 use report::{KernelReport, Report};
@@ -95,7 +93,7 @@ impl Arguments {
         if let Some(kernel) = program.kernel(wanted) {
             return Ok(vec![kernel]);
         }
-        let name = |kernel: &Kernel| report::demangled(&kernel.info().name);
+        let name = |kernel: &Kernel| softwarp_checker::demangled(&kernel.info().name);
         let chosen: Vec<_> = all.clone().filter(|kernel| name(kernel).contains(wanted)).collect();
         ensure!(
             !chosen.is_empty(),

@@ -4,6 +4,7 @@ use serde::Serialize;
 use softwarp_abi::program::{ArgumentInfo, ArgumentKind, ImageAccess, KernelInfo, Module};
 use softwarp_abi::protocol::Failure;
 use softwarp_abi::variant::Code;
+use softwarp_checker::demangled;
 use softwarp_engine::Engine;
 use softwarp_engine::profile::describe_size;
 use std::fmt::{self, Display, Formatter};
@@ -85,14 +86,6 @@ impl CodeReport {
         let listings = listings.into_iter().map(|(stage, text)| Listing { stage, text }).collect();
         Self { width: plan.width(), tile: plan.tile, remarks: remarks.collect(), listings }
     }
-}
-
-/// A C++ name as it was written; any other as it is.
-pub fn demangled(name: &str) -> String {
-    let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
-    let text = symbol.and_then(|symbol| symbol.demangle(&Default::default()).ok());
-    // SYCL names a kernel by the symbol for the name of a type.
-    text.as_deref().unwrap_or(name).trim_start_matches("typeinfo name for ").into()
 }
 
 fn declaration(argument: &ArgumentInfo) -> String {

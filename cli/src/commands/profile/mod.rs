@@ -6,16 +6,15 @@ mod terminal;
 mod threshold;
 
 use crate::guest::Guest;
+use crate::outputs::{self, FAILED, write};
 use anyhow::{Context, Result};
 use report::Report;
+use softwarp_checker::printable;
 use softwarp_profiler::Record;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 use threshold::Threshold;
-
-/// The status when a kernel meets a condition of `--fail-if`.
-const FAILED: u8 = 66;
 
 /// Runs a program, and counts what a GPU would do in its kernels
 ///
@@ -34,13 +33,8 @@ impl Arguments {
         // A mistake in these should not cost a whole run.
         let thresholds = Threshold::parse_all(settings.fail_if.as_deref().unwrap_or_default())?;
         let earlier = settings.compare.as_deref().map(Report::read).transpose()?;
-        for path in [&settings.json, &settings.html].into_iter().flatten() {
-            let opened = std::fs::File::options().append(true).create(true).open(path);
-            opened.with_context(|| format!("cannot write {}", path.display()))?;
-        }
-        let temporary = tempfile::tempdir().context("cannot make a folder for the counts")?;
-        let folder = settings.profile.as_deref().unwrap_or(temporary.path());
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        outputs::try_all([&settings.json, &settings.html])?;
+        let (folder, _temporary) = &outputs::folder(settings.profile.as_deref())?;
 
         // PyOpenCL's cache of binaries would hide the source.
         let status = match Guest::wait_for(command.env("SOFTWARP_PROFILE", folder).env("PYOPENCL_NO_CACHE", "1")) {
@@ -57,7 +51,7 @@ impl Arguments {
         }
         let failures: Vec<_> = thresholds.iter().flat_map(|threshold| threshold.failures(&report)).collect();
         let mut text = terminal::render(&report, earlier.as_ref());
-        text.extend(failures.iter().map(|failure| format!("failed: {}\n", terminal::printable(failure))));
+        text.extend(failures.iter().map(|failure| format!("failed: {}\n", printable(failure))));
         // The status must not depend on whether anyone reads this.
         let _ = std::io::stderr().write_all(text.as_bytes());
         Ok(ExitCode::from(if status == 0 && !failures.is_empty() { FAILED } else { status }))
@@ -67,8 +61,4 @@ impl Arguments {
 fn read_records(folder: &Path) -> Result<Vec<Record>> {
     let files = Record::files(folder).with_context(|| format!("cannot read {}", folder.display()))?;
     files.iter().map(|file| Record::read(file).with_context(|| format!("cannot read {}", file.display()))).collect()
-}
-
-fn write(path: &Path, text: String) -> Result<()> {
-    std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -2,9 +2,9 @@
 
 use super::findings;
 use super::metrics::Metrics;
-use crate::commands::inspect::demangled;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use softwarp_checker::demangled;
 use softwarp_debugger::protocol::PROGRAM_SOURCE;
 use softwarp_profiler::{self as profiler, Counter, Counts, Example, Memory, Operation, Record};
 use std::collections::BTreeMap;

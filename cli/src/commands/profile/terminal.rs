@@ -2,6 +2,7 @@
 
 use super::metrics::figure;
 use super::report::{Kernel, Line, Report};
+use softwarp_checker::printable;
 
 const KERNELS: usize = 10;
 const LINES: usize = 5;
@@ -39,11 +40,6 @@ pub fn render(report: &Report, earlier: Option<&Report>) -> String {
         _ => {}
     }
     lines.iter().map(|line| printable(line) + "\n").collect()
-}
-
-/// Names and source are the program's, and must not steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 fn heading(kernel: &Kernel) -> String {

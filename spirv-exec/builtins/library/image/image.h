@@ -91,6 +91,14 @@ HELPER bool contains(Image image, int3 at, int dimensions) {
     return inside;
 }
 
+// Tells the checker of a pixel that must be inside the image. The numbers are those of `Mark`.
+enum { READS_IMAGE = 3, WRITES_IMAGE = 4 };
+PURE int __softwarp_is_checked(void);
+long __softwarp_tool(int mark, Image image, int outside, int x, int y, int z);
+HELPER void check_pixel(int mark, Image image, bool inside, int3 at) {
+    if (__softwarp_is_checked()) __softwarp_tool(mark, image, !inside, at.x, at.y, at.z);
+}
+
 // One minimum and one maximum instruction; a NaN gives `low`.
 HELPER float bounded(float value, float low, float high) {
     value = value > low ? value : low;

@@ -56,11 +56,24 @@ HELPER uint4 fetch(Image image, uint format, uint sampler, int3 at, int layer, i
     global uchar *slice = slice_of(image, dimensions > 2 ? at.z : layer);
     int index = (dimensions > 1 ? row_start(image, shift, at.y) : 0) + at.x;
     uint4 bits = 0;
+    if (addresses(sampler, CLK_ADDRESS_NONE)) check_pixel(READS_IMAGE, image, contains(image, at, dimensions), at);
     if (clamps | contains(image, at, dimensions)) bits = __image_load(slice, index, shift);
     return __image_channels(bits, format);
 }
 
+// Without an addressing mode, the program has promised that the point is inside. The far edge counts as inside.
+HELPER void check_point(Image image, uint sampler, float3 at, int dimensions) {
+    if (!__softwarp_is_checked() || !addresses(sampler, CLK_ADDRESS_NONE)) return;
+    float x = in_pixels(at.x, image->width, sampler);
+    float y = dimensions > 1 ? in_pixels(at.y, image->height, sampler) : 0;
+    float z = dimensions > 2 ? in_pixels(at.z, image->depth, sampler) : 0;
+    bool inside = x >= 0 & x <= image->width & y >= 0 & y <= image->height & z >= 0 & z <= image->depth;
+    float3 pixel = (float3)(bounded(x, -1e9f, 1e9f), bounded(y, -1e9f, 1e9f), bounded(z, -1e9f, 1e9f));
+    check_pixel(READS_IMAGE, image, inside, __builtin_convertvector(__builtin_elementwise_floor(pixel), int3));
+}
+
 HELPER uint4 nearest(Image image, uint format, uint sampler, float3 at, int layer, int dimensions) {
+    check_point(image, sampler, at, dimensions);
     Tap y = dimensions > 1 ? nearest_tap(at.y, image->height, sampler) : TAP(0);
     Tap z = dimensions > 2 ? nearest_tap(at.z, image->depth, sampler) : TAP(layer);
     Tap x = nearest_tap(at.x, image->width, sampler);
@@ -100,6 +113,7 @@ HELPER float4 across_slice(Image image, uint format, Span x, Span y, Tap z) {
 }
 
 HELPER float4 linear(Image image, uint format, uint sampler, float3 at, int layer, int dimensions) {
+    check_point(image, sampler, at, dimensions);
     Span x = span(at.x, image->width, sampler);
     if (dimensions == 1) return along_row(image, format, x, TAP(0), TAP(layer));
     Span y = span(at.y, image->height, sampler);

@@ -21,6 +21,8 @@ HELPER uint4 fitted(int4 colour, uint format) { return fitted(as_uint4(colour), 
         global uchar *slice = slice_of(image, N > 2 ? point.z : layer);                                         \
         int index = row_start(image, pixel_shift(format), point.y) + point.x;                                   \
         bool has_layer = __builtin_constant_p(layer) || within(layer, image->array_size);                       \
+        int3 named = (int3)(point.x, N > 1 ? point.y : layer, N > 2 ? point.z : N > 1 ? layer : 0);             \
+        check_pixel(WRITES_IMAGE, image, contains(image, point, N) & has_layer, named);                         \
         if (contains(image, point, N) & has_layer) __image_store(slice, index, fitted(colour, format), format); \
     }
 

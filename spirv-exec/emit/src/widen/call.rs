@@ -138,7 +138,7 @@ impl Widener<'_> {
         let (active, worker) = (self.bits(mask), self.frame.worker);
         let serve = self.asm.field(Ty::PTR, worker, offset_of!(Worker, serve));
         // The profiler rarely calls, so registers should be saved only when it does.
-        let cold = if matches!(self.unit.options.tool, Some(Tool::Profile { .. })) { " cold" } else { "" };
+        let cold = if self.cold || matches!(self.unit.options.tool, Some(Tool::Profile { .. })) { " cold" } else { "" };
         put!(self.asm, "call void {serve:#}({worker}, i32 {number}, {active}, i32 {}, {words}){cold}", ty.lanes);
         self.asm.load(ty, words, 8)
     }

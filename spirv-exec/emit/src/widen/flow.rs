@@ -4,7 +4,7 @@ use crate::asm::{Label, Ty, Val, ins, put};
 use crate::widen::atomic::ordering;
 use crate::widener::{Carried, Form, Widener};
 use softwarp_abi::launch::Launch;
-use softwarp_ir::analysis::{Node, Position, Schedule, Stop};
+use softwarp_ir::analysis::{Node, Position, Schedule, Stop, is_rare};
 use softwarp_ir::{BlockId, Exit, Op, Order, Value, passes};
 use std::mem::offset_of;
 
@@ -101,6 +101,7 @@ impl<'a> Widener<'a> {
         let (function, order) = (self.facts.function, self.facts.order);
         let block = &function.blocks[id];
         self.parts.clear();
+        self.cold = self.facts.rare[id];
         self.in_uniform_loop = order.innermost[id].is_some_and(|id| !self.facts.shapes.divergent_loops[id]);
         for &value in block.body.iter().filter(|&&value| !self.facts.floating[value]) {
             (self.location, self.scratch_used) = (function.values[value].location, 0);
@@ -136,8 +137,13 @@ impl<'a> Widener<'a> {
                 go(self, &destinations);
             }
             Exit::Branch { condition, yes, no } => {
-                let (condition, labels) = (self.scalar(condition, 0), [(); 2].map(|()| self.asm.label()));
-                self.asm.branch(condition, labels[0], labels[1]);
+                let (holds, labels) = (self.scalar(condition, 0), [(); 2].map(|()| self.asm.label()));
+                if is_rare(function, condition) {
+                    let fails = self.asm.not(holds);
+                    self.asm.branch_likely(fails, labels[1], labels[0]);
+                } else {
+                    self.asm.branch(holds, labels[0], labels[1]);
+                }
                 for (label, target) in labels.into_iter().zip([yes, no]) {
                     self.asm.start(label);
                     let destination = self.scoped(|this| this.take_edge(id, target, &masks, stop, route));
@@ -153,6 +159,7 @@ impl<'a> Widener<'a> {
                 go(self, &[order.end()]);
             }
         }
+        self.cold = false;
     }
 
     fn split_masks(&mut self, condition: Value, wanted: bool) -> Vec<Val> {
@@ -218,6 +225,7 @@ impl<'a> Widener<'a> {
             Op::Fence(order) => return put!(self.asm, "fence {}", ordering(order, "acq_rel")),
             Op::Host(service, ref operands) => self.host(service, operands),
             Op::Ballot(condition) => self.ballot(condition),
+            Op::Rarely(condition) => self.rarely(condition),
             Op::Shuffle { value, lane } => self.shuffle(value, lane),
             Op::Combine(kind, op, operand) => self.combine(kind, op, operand),
             _ => {

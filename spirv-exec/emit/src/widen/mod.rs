@@ -15,6 +15,7 @@ mod leaves;
 mod linear;
 mod load;
 mod mask;
+mod rarely;
 mod region;
 mod rsqrt;
 mod store;

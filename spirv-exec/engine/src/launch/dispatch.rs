@@ -115,6 +115,10 @@ impl Dispatch {
     /// # Safety
     /// As for [`Self::run`].
     pub unsafe fn run_watched(&self, arguments: &[u64], watcher: Option<&dyn Watcher>) -> Result<(), Error> {
+        if watcher.is_some_and(Watcher::is_silent) {
+            // SAFETY: as the caller says.
+            return unsafe { self.execute(arguments, watcher, &mut std::io::sink()) };
+        }
         // SAFETY: as the caller says.
         unsafe { self.execute(arguments, watcher, &mut host::Stdout) }.inspect_err(|error| match error {
             Error::Assert(message) | Error::Timeout(message) => host::report(message),
@@ -137,10 +141,11 @@ impl Dispatch {
         watcher: Option<&dyn Watcher>,
         output: &mut dyn Write,
     ) -> Result<(), Error> {
-        if watcher.is_none() && matches!(self.tool(), Some(Tool::Profile { .. })) {
-            return Err(Error::Settings("SOFTWARP_PROFILE works only for programs that use OpenCL".into()));
+        if watcher.is_none() && self.tool().is_some() {
+            return Err(Error::Settings("the profiler and the checker work only for programs that use OpenCL".into()));
         }
         let (words, local_bytes) = self.place_local_arguments(arguments);
+        let local_bytes = local_bytes + watcher.map_or(0, Watcher::extra_local_bytes);
         let needs = Needs { local: local_bytes as usize, private: self.private_bytes as usize };
         // With this thread's arenas in hand the launch will finish, even if no helper gets any.
         Arenas::take(needs)?.put_back();
@@ -173,6 +178,11 @@ impl Dispatch {
 
     fn engine(&self) -> &Engine {
         &self.executable.program.engine
+    }
+
+    /// The local memory that a group takes with these arguments.
+    pub fn local_bytes(&self, arguments: &[u64]) -> u64 {
+        self.place_local_arguments(arguments).1
     }
 
     /// The arguments with offsets in place of the sizes of `local` ones, and the size of the local arena.

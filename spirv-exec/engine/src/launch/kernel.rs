@@ -13,7 +13,7 @@ use softwarp_abi::image::ImageDescriptor;
 use softwarp_abi::program::{ArgumentKind, KernelInfo};
 use softwarp_abi::protocol::{Failure, FailureKind};
 use softwarp_abi::symbols::Lifted;
-use softwarp_abi::tool::Tool;
+use softwarp_abi::tool::{Checks, Tool};
 use softwarp_abi::variant::{Code, CodeOptions, Plan, RangeFacts, Variant};
 use std::any::Any;
 use std::path::PathBuf;
@@ -63,8 +63,8 @@ impl Kernel {
         let engine = &self.program.engine;
         match self.info().required_local_size {
             Some(size) => size.map(u64::from),
-            // Counts must not depend on the number of threads.
-            None if engine.settings().is_profiling() => shape::local_size(global, engine.profile(), 1),
+            // Counts and findings must not depend on the number of threads.
+            None if self.tool().is_some() => shape::local_size(global, engine.profile(), 1),
             None => shape::local_size(global, engine.profile(), engine.threads()),
         }
     }
@@ -116,11 +116,19 @@ impl Kernel {
             sub_group_size: self.sub_group_size(),
             interruptible: settings.kernel_timeout.is_some(),
             shuffle: settings.shuffle.is_some(),
-            tool: settings.is_profiling().then(|| Tool::Profile { warp: self.sub_group_size() }),
+            tool: self.tool(),
             keep_ir: false,
             keep_listings: settings.dump.is_some(),
         };
         Variant { range, bindings, options }
+    }
+
+    fn tool(&self) -> Option<Tool> {
+        let settings = self.program.engine.settings();
+        let profiler = settings.is_profiling().then(|| Tool::Profile { warp: self.sub_group_size() });
+        // The debugger undoes a checked launch, and runs it again group by group. Only all checks allow that.
+        let checks = settings.check.map(|checks| if settings.debugger.is_some() { Checks::ALL } else { checks });
+        checks.map(Tool::Check).or(profiler)
     }
 
     /// Generates code, or takes it from the cache, without loading it.
@@ -142,7 +150,8 @@ impl Kernel {
 
     /// The kernel's IR as it was written, for any launch.
     pub fn lift(&self) -> Result<Lifted, Failure> {
-        let variant = self.variant(RangeFacts::ANY, Vec::new());
+        let mut variant = self.variant(RangeFacts::ANY, Vec::new());
+        variant.options.tool = None;
         self.engine().lift(&self.program.module.bitcode, &self.info().name, variant)
     }
 

@@ -9,6 +9,16 @@ pub trait Watcher: Sync {
 
     /// Whether [`Watch::begin_group`] is wanted. The code must then keep the application's groups.
     fn follows_groups(&self) -> bool;
+
+    /// What the tool needs in the local arena, after the kernel's own.
+    fn extra_local_bytes(&self) -> u64 {
+        0
+    }
+
+    /// Whether what the kernel prints is dropped, as the launch will be run again.
+    fn is_silent(&self) -> bool {
+        false
+    }
 }
 
 /// One thread's part. It is dropped when the thread has run its last group.

@@ -21,6 +21,12 @@ impl Builder {
         Self { raw, context }
     }
 
+    pub fn after(instruction: Value) -> Self {
+        let builder = Self::before(instruction.next());
+        ffi!(LLVMSetCurrentDebugLocation2(builder.raw, LLVMInstructionGetDebugLoc(instruction.0)));
+        builder
+    }
+
     pub fn at_start(function: Value) -> Self {
         Self::before(Value(ffi!(LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function.0)))))
     }
@@ -46,6 +52,22 @@ impl Builder {
     pub fn copy(&self, to: Value, from: Value, size: u64, alignment: u32) {
         let size = self.integer_type(64).constant(size);
         ffi!(LLVMBuildMemCpy(self.raw, to.0, alignment, from.0, alignment, size.0));
+    }
+
+    pub fn fill(&self, to: Value, byte: Value, size: u64, alignment: u32) {
+        ffi!(LLVMBuildMemSet(self.raw, to.0, byte.0, self.integer_type(64).constant(size).0, alignment));
+    }
+
+    pub fn is_zero(&self, value: Value) -> Value {
+        Value(ffi!(LLVMBuildIsNull(self.raw, value.0, UNNAMED)))
+    }
+
+    pub fn select(&self, condition: Value, yes: Value, no: Value) -> Value {
+        Value(ffi!(LLVMBuildSelect(self.raw, condition.0, yes.0, no.0, UNNAMED)))
+    }
+
+    pub fn or(&self, a: Value, b: Value) -> Value {
+        Value(ffi!(LLVMBuildOr(self.raw, a.0, b.0, UNNAMED)))
     }
 
     pub fn offset(&self, address: Value, bytes: u64) -> Value {

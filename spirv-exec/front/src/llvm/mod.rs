@@ -5,6 +5,7 @@
 
 mod builder;
 mod clang;
+mod debug;
 mod function;
 mod module;
 mod types;
@@ -12,6 +13,7 @@ mod value;
 
 pub use builder::Builder;
 pub use clang::{Files, run_clang};
+pub use debug::name_functions;
 pub use function::{Attribute, Position};
 pub use inkwell::llvm_sys::{LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMTypeKind as TypeKind};
 pub use module::{

@@ -50,6 +50,22 @@ impl Type {
         Type(ffi!(LLVMGetElementType(self.0)))
     }
 
+    /// Of an array.
+    pub fn length(self) -> u64 {
+        ffi!(LLVMGetArrayLength2(self.0))
+    }
+
+    /// Of a struct.
+    pub fn fields(self) -> impl Iterator<Item = Type> {
+        (0..ffi!(LLVMCountStructElementTypes(self.0))).map(move |i| Type(ffi!(LLVMStructGetTypeAtIndex(self.0, i))))
+    }
+
+    /// Whether a struct stands for a union, by the name that clang gave it.
+    pub fn is_union(self) -> bool {
+        let name = ffi!(LLVMGetStructName(self.0));
+        !name.is_null() && ffi!(CStr::from_ptr(name)).to_bytes().starts_with(b"union.")
+    }
+
     /// The element of a vector, else the type itself.
     pub fn scalar(self) -> Type {
         if self.lanes().is_some() { self.element() } else { self }
@@ -104,6 +120,11 @@ impl Layout {
     /// With the padding that an array element has.
     pub fn size(self, ty: Type) -> u64 {
         ffi!(LLVMABISizeOfType(self.0, ty.0))
+    }
+
+    /// The bytes that a load or a store touches.
+    pub fn stored_size(self, ty: Type) -> u64 {
+        ffi!(LLVMStoreSizeOfType(self.0, ty.0))
     }
 
     pub fn alignment(self, ty: Type) -> u32 {

@@ -173,8 +173,28 @@ impl Value {
     }
 
     /// For a load or a store.
-    pub fn clear_volatile(self) {
-        ffi!(LLVMSetVolatile(self.0, 0))
+    pub fn set_volatile(self, is_volatile: bool) {
+        ffi!(LLVMSetVolatile(self.0, is_volatile.into()))
+    }
+
+    /// Attaches an empty node to an instruction.
+    pub fn tag(self, name: &str) {
+        let node = ffi!(LLVMMDNodeInContext2(self.context(), [].as_mut_ptr(), 0));
+        ffi!(LLVMSetMetadata(self.0, self.metadata_kind(name), LLVMMetadataAsValue(self.context(), node)))
+    }
+
+    pub fn has_tag(self, name: &str) -> bool {
+        !ffi!(LLVMGetMetadata(self.0, self.metadata_kind(name))).is_null()
+    }
+
+    /// Lets a `getelementptr` leave its object.
+    pub fn allow_any_offset(self) {
+        ffi!(LLVMGEPSetNoWrapFlags(self.0, 0))
+    }
+
+    /// Of an instruction that does not end its block.
+    pub fn next(self) -> Value {
+        Value(ffi!(LLVMGetNextInstruction(self.0)))
     }
 
     /// Removes an instruction, a function or a variable that is not used.

@@ -8,7 +8,7 @@ use super::optimize;
 use super::primitives::Primitive;
 use crate::failure::{Result, over_limit, rejected};
 use crate::link::{CallGraph, readable, variables_used};
-use crate::llvm::{Attribute, ModuleExt, Position, Space, Value};
+use crate::llvm::{Attribute, Position, Space, Value};
 use inkwell::module::Module;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -32,7 +32,11 @@ struct Facts {
     reaches_image: bool,
 }
 
-pub fn inline(module: &Module, entry: Value, images: &mut Images, simplify: bool) -> Result<()> {
+/// Marks a function that must end up in the entry.
+pub const NEEDS_ENTRY: &str = "softwarp-needs-entry";
+
+/// `simplify` runs before the image built-ins are inlined, to show which arguments they are given.
+pub fn inline(module: &Module, entry: Value, images: &mut Images, simplify: impl FnOnce()) -> Result<()> {
     let graph = CallGraph::new([entry]);
     let facts = gather_facts(&graph);
     if facts[&entry].synchronizes {
@@ -50,9 +54,7 @@ pub fn inline(module: &Module, entry: Value, images: &mut Images, simplify: bool
     let postponed = inliner.flatten(entry.calls().map(|(call, _)| call).collect(), None)?;
     if postponed {
         // Images and samplers that were passed through variables are now seen to be the kernel's arguments.
-        if simplify {
-            module.transform(optimize::BEFORE_IMAGES);
-        }
+        simplify();
         inliner.flatten(entry.calls().map(|(call, _)| call).collect(), Some(images))?;
     }
     images.finish(module);
@@ -68,6 +70,7 @@ fn gather_facts(graph: &CallGraph) -> FxHashMap<Value, Facts> {
             synchronizes: matches!(primitive, Some(Primitive::SubGroup | Primitive::Barrier)),
             ..Facts::default()
         };
+        facts.needs_entry |= function.has_mark(NEEDS_ENTRY);
         for instruction in function.instructions() {
             facts.own_size += optimize::weight(instruction);
             facts.synchronizes |= instruction.orders_memory();

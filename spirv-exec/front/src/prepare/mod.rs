@@ -1,5 +1,6 @@
 //! Turns one kernel of an executable into the module that docs/primitives.md describes.
 
+mod checked;
 mod entry;
 mod images;
 mod inline;
@@ -7,12 +8,16 @@ mod optimize;
 mod primitives;
 mod volatile;
 
+pub use checked::Marked;
+
 use crate::builtins;
 use crate::failure::{Result, damaged, rejected};
 use crate::llvm::{Attribute, ModuleExt, Position, Space, Value, read_bitcode_for};
 use crate::normalize::RELAXED_MATH;
+use images::Images;
 use inkwell::context::Context;
 use inkwell::module::Module;
+use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::Variant;
 
 pub struct Prepared<'c> {
@@ -23,6 +28,8 @@ pub struct Prepared<'c> {
     pub assumes_small_ids: bool,
     /// Whether the kernel is so large that later stages should save time.
     pub is_huge: bool,
+    /// Empty unless the variant is the checker's.
+    pub marked: Marked,
 }
 
 /// `last_passes` is a pipeline to run at the end.
@@ -33,12 +40,19 @@ pub fn prepare<'c>(
     variant: &Variant,
     last_passes: &str,
 ) -> Result<Prepared<'c>> {
-    let module = flatten(context, bitcode, name, variant, true)?;
-    module.transform(optimize::AFTER_INLINING);
-    let assumes_local_size = primitives::narrow_queries(&module, variant);
-    let is_huge = optimize::optimize(&module);
-    module.transform(last_passes);
-    Ok(Prepared { module, assumes_local_size, assumes_small_ids: variant.range.small_ids, is_huge })
+    let mut program = Program::open(context, bitcode, name, variant)?;
+    let prepared = match variant.options.tool {
+        Some(Tool::Check(checks)) => checked::prepare(program, variant, checks)?,
+        _ => {
+            program.module.transform(optimize::BEFORE_BUILT_INS);
+            program.link(variant)?;
+            program.inline(|module| module.transform(optimize::BEFORE_IMAGES))?;
+            program.module.transform(optimize::AFTER_INLINING);
+            program.optimize(variant, optimize::optimize)
+        }
+    };
+    prepared.module.transform(last_passes);
+    Ok(prepared)
 }
 
 /// As [`prepare`], but the program's variables stay in memory and its statements in their order.
@@ -49,37 +63,58 @@ pub fn prepare_unoptimized<'c>(
     variant: &Variant,
     last_passes: &str,
 ) -> Result<Module<'c>> {
-    let module = flatten(context, bitcode, name, variant, false)?;
-    module.transform(&format!("globaldce,{last_passes}"));
-    Ok(module)
+    let mut program = Program::open(context, bitcode, name, variant)?;
+    program.module.transform("globaldce");
+    program.link(variant)?;
+    program.inline(|_| {})?;
+    program.module.transform(&format!("globaldce,{last_passes}"));
+    Ok(program.module)
 }
 
-/// Gives the kernel its entry and its built-ins, and inlines.
-fn flatten<'c>(
-    context: &'c Context,
-    bitcode: &[u8],
-    name: &str,
-    variant: &Variant,
-    simplify: bool,
-) -> Result<Module<'c>> {
-    let module = read_bitcode_for(context, bitcode, name).map_err(damaged)?;
-    let kernel = module.function(name).filter(|kernel| kernel.is_kernel() && !kernel.is_declaration());
-    let kernel = kernel.ok_or_else(|| rejected(format!("the program has no kernel named `{name}`")))?;
-    let relaxed_math = kernel.has_mark(RELAXED_MATH);
-    let (entry, mut images) = entry::wrap(&module, kernel, &variant.bindings)?;
-    hide_all_but(&module, entry);
-    // Any function may turn out to hold a barrier, and LLVM must not copy a call of it into two branches.
-    for function in module.functions().filter(|function| !function.is_intrinsic() && *function != entry) {
-        function.add_attribute(Position::Function, Attribute::Flag("convergent"));
-    }
-    volatile::relax_private_integers(&module);
-    module.transform(if simplify { optimize::BEFORE_BUILT_INS } else { "globaldce" });
+/// What one kernel reaches, on its way to the lifter.
+struct Program<'c> {
+    module: Module<'c>,
+    entry: Value,
+    images: Images,
+    relaxed_math: bool,
+}
 
-    builtins::link(&module).map_err(|cause| rejected(cause.trim_start_matches("error: ")))?;
-    hide_all_but(&module, entry);
-    primitives::specialize(&module, variant, relaxed_math);
-    inline::inline(&module, entry, &mut images, simplify)?;
-    Ok(module)
+impl<'c> Program<'c> {
+    /// Reads the kernel and gives it its entry.
+    fn open(context: &'c Context, bitcode: &[u8], name: &str, variant: &Variant) -> Result<Self> {
+        let module = read_bitcode_for(context, bitcode, name).map_err(damaged)?;
+        let kernel = module.function(name).filter(|kernel| kernel.is_kernel() && !kernel.is_declaration());
+        let kernel = kernel.ok_or_else(|| rejected(format!("the program has no kernel named `{name}`")))?;
+        let relaxed_math = kernel.has_mark(RELAXED_MATH);
+        let (entry, images) = entry::wrap(&module, kernel, &variant.bindings)?;
+        hide_all_but(&module, entry);
+        // Any function may turn out to hold a barrier, and LLVM must not copy a call of it into two branches.
+        for function in module.functions().filter(|function| !function.is_intrinsic() && *function != entry) {
+            function.add_attribute(Position::Function, Attribute::Flag("convergent"));
+        }
+        volatile::relax_private_integers(&module);
+        Ok(Self { module, entry, images, relaxed_math })
+    }
+
+    /// Adds the built-ins.
+    fn link(&self, variant: &Variant) -> Result<()> {
+        builtins::link(&self.module).map_err(|cause| rejected(cause.trim_start_matches("error: ")))?;
+        hide_all_but(&self.module, self.entry);
+        primitives::specialize(&self.module, variant, self.relaxed_math);
+        Ok(())
+    }
+
+    fn inline(&mut self, simplify: impl FnOnce(&Module)) -> Result<()> {
+        inline::inline(&self.module, self.entry, &mut self.images, || simplify(&self.module))
+    }
+
+    /// `passes` says whether the kernel is huge.
+    fn optimize(self, variant: &Variant, passes: impl FnOnce(&Module) -> bool) -> Prepared<'c> {
+        let Self { module, .. } = self;
+        let assumes_local_size = primitives::narrow_queries(&module, variant);
+        let (is_huge, assumes_small_ids) = (passes(&module), variant.range.small_ids);
+        Prepared { module, assumes_local_size, assumes_small_ids, is_huge, marked: Marked::default() }
+    }
 }
 
 /// Leaves the entry as the only symbol that must stay, and gives all functions one way to be called.

@@ -16,12 +16,12 @@ pub const BEFORE_IMAGES: &str = "function(sroa<modify-cfg>,infer-address-spaces,
 pub const AFTER_INLINING: &str =
     "globaldce,function(sroa<modify-cfg>,infer-address-spaces,sroa<modify-cfg>,early-cse<memssa>,simplifycfg,adce)";
 
-const UNROLLING: Unrolling = Unrolling { size: 200, size_with_private_array: 2000 };
+pub const UNROLLING: Unrolling = Unrolling { size: 200, size_with_private_array: 2000 };
 
 /// From this many scalar operations, a kernel gets the short pipeline.
 const HUGE: u64 = 40_000;
 
-const COMBINE: &str = "instcombine<no-verify-fixpoint>";
+pub const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 const SROA: &str = "sroa<modify-cfg>";
 
 const FULL: &[&str] = &[
@@ -43,17 +43,24 @@ const SHORT: &[&str] = &[COMBINE, "simplifycfg"];
 
 /// Gives whether the kernel is huge.
 pub fn optimize(module: &Module) -> bool {
-    let size: u64 = module.functions().flat_map(Value::instructions).map(weight).sum();
-    let is_huge = size > HUGE;
-    // Each copy of a barrier starts another region to compile, so loops that hold one are not unrolled.
-    if let Some(barrier) = module.function("__softwarp_barrier") {
-        barrier.add_attribute(Position::Function, Attribute::Flag("noduplicate"));
-    }
+    let is_huge = is_huge(module);
+    keep_barriers_single(module);
     let passes = if is_huge { SHORT } else { FULL };
     // What a function that stays a call reads and writes decides what may move across the call.
     let effects = if module.defined_functions().count() > 1 { "cgscc(function-attrs)," } else { "" };
     module.transform_with(&format!("{effects}function({}),globaldce", passes.join(",")), UNROLLING);
     is_huge
+}
+
+pub fn is_huge(module: &Module) -> bool {
+    module.functions().flat_map(Value::instructions).map(weight).sum::<u64>() > HUGE
+}
+
+/// Each copy of a barrier starts another region to compile, so loops that hold one are not unrolled.
+pub fn keep_barriers_single(module: &Module) {
+    if let Some(barrier) = module.function("__softwarp_barrier") {
+        barrier.add_attribute(Position::Function, Attribute::Flag("noduplicate"));
+    }
 }
 
 /// How many scalar operations an instruction becomes.

@@ -21,6 +21,8 @@ pub enum Primitive {
     SubGroup,
     /// Lets other work-items change memory.
     Barrier,
+    /// Stays where it is, and touches none of the program's memory.
+    Mark,
     Service,
 }
 
@@ -50,6 +52,8 @@ impl Primitive {
             "barrier" | "sub_group_barrier" => Self::Barrier,
             _ if starts_with(&["ballot", "shuffle_", "reduce_", "inclusive_scan_"]) => Self::SubGroup,
             _ if starts_with(&["space_of", "image_format", "u_mul_high", "s_mul_high", "rsqrt"]) => Self::Arithmetic,
+            "tool.Unset" => Self::Arithmetic,
+            _ if starts_with(&["tool"]) => Self::Mark,
             _ => Self::Service,
         })
     }
@@ -72,6 +76,7 @@ impl Primitive {
                 Number("memory", READS_AND_WRITES_HIDDEN_STATE),
             ],
             Self::Barrier => &[Flag("nounwind"), Flag("willreturn"), Flag("convergent"), Flag("nomerge")],
+            Self::Mark => &[Flag("nounwind"), Flag("nomerge"), Number("memory", READS_AND_WRITES_HIDDEN_STATE)],
             Self::Service => &[Flag("nounwind"), Flag("willreturn")],
         }
     }
@@ -84,6 +89,7 @@ pub fn specialize(module: &Module, variant: &Variant, relaxed_math: bool) {
         ("__softwarp_max_sub_group_size", variant.options.sub_group_size),
         ("__softwarp_has_fma", has_fma.into()),
         ("__softwarp_relaxed_math", relaxed_math.into()),
+        ("__softwarp_is_checked", matches!(variant.options.tool, Some(Tool::Check(_))).into()),
     ];
     for (name, value) in settings {
         module.calls_of(name).into_iter().for_each(|call| call.replace_and_erase(call.ty().constant(value.into())));

@@ -14,7 +14,7 @@ pub fn relax_private_integers(module: &Module) {
         if variable.users().filter(is_write).count() == 1
             && variable.users().all(|user| is_access(&user) || is_marker(user))
         {
-            variable.users().filter(is_access).for_each(Value::clear_volatile);
+            variable.users().filter(is_access).for_each(|access| access.set_volatile(false));
         }
     }
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
-pub const MAIN_NAME: &str = "<source>";
+pub const MAIN_NAME: &str = softwarp_abi::symbols::PROGRAM_SOURCE;
 pub const PRELUDE_NAME: &str = "/<built-in>/prelude.h";
 
 const BUILT_IN_HEADERS: &[(&str, &[u8])] = &[

@@ -123,6 +123,7 @@ impl Shapes {
             Op::Load { .. } | Op::Store { .. } | Op::Part(..) => Some(plain),
             Op::Keep(kept) => (!self.keeps_departed(value)).then(|| self.values[kept]),
             Op::Ballot(_) | Op::Combine(crate::Combine::Reduce, ..) => tile.lockstep.then_some(Shape::UNIFORM),
+            Op::Rarely(_) => (tile.lockstep || plain == Shape::UNIFORM).then_some(Shape::UNIFORM),
             Op::Shuffle { lane, .. } => {
                 (tile.lockstep && self.values[lane] == Shape::UNIFORM).then_some(Shape::UNIFORM)
             }

@@ -16,10 +16,11 @@ pub struct ParseError {
     pub message: String,
 }
 
-const FLAG_NAMES: [(Flags, &str); 5] = [
+const FLAG_NAMES: [(Flags, &str); 6] = [
     (Flags::NO_SIGNED_WRAP, "nsw"),
     (Flags::NO_UNSIGNED_WRAP, "nuw"),
     (Flags::CONTRACT, "contract"),
     (Flags::APPROXIMATE, "approximate"),
     (Flags::NO_NANS, "no_nans"),
+    (Flags::COPY, "copy"),
 ];

@@ -197,6 +197,7 @@ impl Reader {
             "barrier" => Op::Barrier(self.value(w)?),
             "sub_group_barrier" => Op::SubGroupBarrier(self.value(w)?),
             "ballot" => Op::Ballot(self.value(w)?),
+            "rarely" => Op::Rarely(self.value(w)?),
             "shuffle" => Op::Shuffle { value: self.value(w)?, lane: self.value(w)? },
             "declare" => Op::Declare(w.id()?, self.value(w)?),
             "keep" => Op::Keep(self.value(w)?),

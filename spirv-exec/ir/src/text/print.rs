@@ -139,6 +139,7 @@ impl Function {
             Op::Barrier(_) => write!(f, "barrier {all}"),
             Op::SubGroupBarrier(_) => write!(f, "sub_group_barrier {all}"),
             Op::Ballot(_) => write!(f, "ballot {all}"),
+            Op::Rarely(_) => write!(f, "rarely {all}"),
             Op::Shuffle { .. } => write!(f, "shuffle {all}"),
             Op::Combine(kind, op, _) => write!(f, "{kind} {op} {all}"),
             Op::Declare(variable, _) => write!(f, "declare {variable}, {all}"),

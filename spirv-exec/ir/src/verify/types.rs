@@ -137,6 +137,7 @@ impl Checker<'_> {
             }
             (Op::Host(..), _) => ty == I64 && operands.iter().all(|ty| ty.is_integer() || *ty == Ptr),
             (Op::Ballot(_), [Bool]) => ty == I64,
+            (Op::Rarely(_), [Bool]) => ty == Bool,
             (Op::Shuffle { .. }, &[value, I32]) => value == ty,
             (&Op::Combine(_, op, _), &[value]) => {
                 value == ty

@@ -1,0 +1,49 @@
+//! Instruments a kernel for the checker.
+//!
+//! It takes the IR of a kernel that the front end prepared for the checker, in which only the entry touches the
+//! program's memory. Afterwards no access leaves its object, and the kernel calls the host as the [`Table`] says.
+//! Bounds and unset values are followed in vector code; the host is called for faults, and to record the accesses
+//! that may race.
+#![forbid(unsafe_code)]
+
+mod access;
+mod bounds;
+mod code;
+mod components;
+mod phases;
+mod ranges;
+mod rewrite;
+mod roots;
+mod shadow;
+mod table;
+mod taint;
+
+pub use table::*;
+
+use softwarp_abi::tool::Checks;
+use softwarp_abi::variant::Variant;
+use softwarp_ir::analysis::has_spin_lock;
+use softwarp_ir::{Kernel, passes};
+
+pub struct Request<'a> {
+    pub checks: Checks,
+    /// For each argument, whether it points at bytes that the launch supplies.
+    pub is_by_value: &'a [bool],
+    /// By the number in [`softwarp_abi::tool::Mark::Unset`].
+    pub unset_variables: &'a [String],
+}
+
+/// May narrow the variant's width.
+pub fn instrument(kernel: &mut Kernel, variant: &mut Variant, request: &Request) -> Table {
+    let mut entry = std::mem::take(&mut kernel.functions[Kernel::ENTRY]);
+    components::store_only_changes(&mut entry);
+    passes::remove_dead_code(&mut entry);
+    // The vectorizer would no longer recognise the loop.
+    let takes_locks = has_spin_lock(&entry);
+    if takes_locks {
+        variant.options.width = Some(1);
+    }
+    let (entry, table) = rewrite::rewrite(&entry, kernel, request, variant.range.local_size, takes_locks);
+    kernel.functions[Kernel::ENTRY] = entry;
+    table
+}

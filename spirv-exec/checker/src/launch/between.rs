@@ -1,0 +1,66 @@
+//! Finds races between this launch and those that no event orders with it.
+
+use super::Run;
+use super::describe::verb;
+use crate::races::{Footprint, Key, Print};
+use crate::report::Tally;
+use crate::{Finding, demangled};
+use softwarp_abi::tool::Fault;
+use softwarp_check_pass::Use;
+use std::sync::Arc;
+
+impl Run<'_> {
+    /// `ended_before` is how many launches had ended when this one began.
+    pub fn compare_with_other_launches(&self, footprint: Footprint, ended_before: u64, tally: &mut Tally) {
+        let (target, checker) = (self.target, self.target.checker);
+        let subject = target.subject.clone();
+        let own = Arc::new(Print { serial: target.serial, subject, dimensions: target.geometry.dimensions, footprint });
+        let kind = |print: &Print, key: Key| print.subject.touch(key.site).map_or(Use::Read, |touch| touch.kind);
+        let unordered = checker.footprints.add(&own, checker.order.resolve(target.past), || checker.order.seen());
+        for (number, other) in unordered {
+            let conflict = |mine: Key, theirs: Key| {
+                let kinds = [kind(&own, mine), kind(&other, theirs)];
+                let is_same_value = !mine.changes || (!theirs.changes && number >= ended_before);
+                kinds[0].conflicts_with(kinds[1])
+                    && (kinds != [Use::Write; 2] || !is_same_value || checker.counts_same_values)
+            };
+            let mut found = Tally::default();
+            for (mine, theirs, address) in own.footprint.meetings(&other.footprint, conflict) {
+                found.add(Some((Fault::DataRace, mine.key.site, theirs.key.site, 0)), [address, 0, 0], || {
+                    let mut sides = [(&own, mine), (&other, theirs)];
+                    sides.sort_by_key(|(print, mark)| (!kind(print, mark.key).writes(), print.serial));
+                    let [a, b] = sides.map(|(print, mark)| verb(kind(print, mark.key)));
+                    let [first, second] = sides.map(|(print, mark)| {
+                        let (location, label) =
+                            (print.subject.table.sites[mark.key.site].location, verb(kind(print, mark.key)));
+                        let item = Some(mark.example.1).filter(|_| mark.example.0 == address);
+                        let mut side = print.subject.side(location, label.into());
+                        side = if item.is_some() { side.by(item, None, print.dimensions) } else { side };
+                        side.label += &format!(" in kernel `{}`", demangled(&side.kernel));
+                        side
+                    });
+                    self.about_address(
+                        Finding::race(format!("unordered {a} and {b} in two launches"), first, second),
+                        address,
+                    )
+                    .note("no queue, event or wait of the host orders the two launches".into())
+                });
+            }
+            tally.append(found);
+        }
+    }
+
+    fn about_address(&self, finding: Finding, address: u64) -> Finding {
+        let (found, named) = (self.bind_address(address).0, self.bindings.iter());
+        let mut all = named.chain([&found]).enumerate();
+        let Some((id, binding)) = all.find(|(_, binding)| binding.is_global() && binding.bytes.contains(&address))
+        else {
+            return finding;
+        };
+        let mut finding = self.about(finding, id, binding, address - binding.bytes.start);
+        // Either launch may come second, and the two may have different names for it.
+        let kernel = demangled(&self.target.subject.info.name);
+        finding.notes.last_mut().into_iter().for_each(|note| *note = format!("in `{kernel}`, {note}"));
+        Finding { address: None, ..finding }
+    }
+}

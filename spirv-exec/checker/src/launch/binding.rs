@@ -1,0 +1,200 @@
+//! What each object of a kernel is in one launch, and which accesses to it the host must see.
+
+use super::{Purpose, Run};
+use crate::memory::bits::overlap;
+use crate::memory::{Kind, Mapped, Region, Rights, raw};
+use softwarp_abi::image::ImageDescriptor;
+use softwarp_abi::program::ArgumentKind;
+use softwarp_abi::tool::Fault;
+use softwarp_check_pass::{Field, Home, Object, ObjectId, Record, Use, Uses};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Addresses below this were made from a null pointer.
+const NULL_BYTES: u64 = 1 << 16;
+
+/// An argument that is a memory object.
+#[derive(Clone, Copy)]
+pub enum Given {
+    Object { address: u64, size: u64, kind: Kind, rights: Rights },
+    Released,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Nature {
+    Null,
+    Private,
+    Constant,
+    Local,
+    ByValue,
+    ProgramVariable,
+    Allocated(Kind),
+    /// Memory of the application's own, whose bounds are not known.
+    Foreign,
+}
+
+#[derive(Clone)]
+pub struct Binding {
+    pub nature: Nature,
+    /// Offsets count from its start. That is 0 where no address is needed.
+    pub bytes: Range<u64>,
+    /// Where the kernel's pointer is in it.
+    offset: u64,
+    pub rights: Rights,
+    pub is_freed: bool,
+    pub mapped: Vec<Mapped>,
+    /// The allocation around it, while that has bytes which were never set.
+    pub unset: Option<Arc<Region>>,
+    /// The uses that go into the history.
+    pub raced: Uses,
+    watched: Uses,
+}
+
+impl Binding {
+    pub fn new(nature: Nature, bytes: Range<u64>) -> Self {
+        let (offset, is_freed, mapped, unset, raced, watched) = Default::default();
+        let rights = if nature == Nature::Constant { Rights::ReadOnly } else { Rights::ReadWrite };
+        Self { nature, bytes, offset, rights, is_freed, mapped, unset, raced, watched }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.bytes.end - self.bytes.start
+    }
+
+    /// How many bytes may be touched.
+    pub fn limit(&self) -> u64 {
+        if self.is_freed { 0 } else { self.size() }
+    }
+
+    pub fn is_global(&self) -> bool {
+        matches!(self.nature, Nature::ProgramVariable | Nature::Allocated(_) | Nature::Foreign)
+    }
+
+    /// `alignment` is the most that an access asks for.
+    pub fn record(&self, id: ObjectId, alignment: u64) -> Record {
+        // The kernel tests only the distance from its own pointer.
+        let is_aligned = (self.bytes.start | self.offset).is_multiple_of(alignment);
+        let may_read = self.rights != Rights::WriteOnly && !self.mapped.iter().any(|row| row.is_for_writing);
+        let may_write = self.rights != Rights::ReadOnly && self.mapped.is_empty();
+        let mut record = Record::default();
+        record[Field::Offset as usize] = self.offset;
+        record[Field::Size as usize] = self.limit();
+        record[Field::Readable as usize] = if may_read && is_aligned { self.limit() } else { 0 };
+        record[Field::Writable as usize] = if may_write && is_aligned { self.limit() } else { 0 };
+        record[Field::Watched as usize] = self.watched.0.into();
+        record[Field::Object as usize] = id as u64;
+        record
+    }
+}
+
+impl Run<'_> {
+    /// # Safety
+    /// The words of images and composites must be their addresses.
+    pub unsafe fn bind_all(&self, arguments: &[u64]) -> Vec<Binding> {
+        let objects = &self.target.subject.table.objects;
+        // SAFETY: as the caller says.
+        let bindings: Vec<_> = objects.iter().map(|object| unsafe { self.bind(object, arguments) }).collect();
+        bindings.iter().map(|binding| self.with_watch(binding.clone(), &bindings)).collect()
+    }
+
+    unsafe fn bind(&self, object: &Object, arguments: &[u64]) -> Binding {
+        let given = |index: u32| self.target.given.iter().find(|given| given.0 == index as usize).map(|given| given.1);
+        let bytes_of = |index: u32| match self.target.subject.info.arguments[index as usize].kind {
+            ArgumentKind::Composite { size } => size.into(),
+            _ => size_of::<ImageDescriptor>() as u64,
+        };
+        let sized = |nature| Binding::new(nature, 0..object.size);
+        match object.home {
+            Home::Null => sized(Nature::Null),
+            Home::Private | Home::Scratch => sized(Nature::Private),
+            Home::Constant => sized(Nature::Constant),
+            Home::LocalVariable => sized(Nature::Local),
+            Home::LocalArgument(index) => Binding::new(Nature::Local, 0..arguments[index as usize]),
+            Home::ByValue(index) => {
+                let start = arguments[index as usize];
+                Binding::new(Nature::ByValue, start..start + bytes_of(index))
+            }
+            Home::Program(offset) => {
+                let start = self.target.program_data + offset;
+                Binding::new(Nature::ProgramVariable, start..start + object.size)
+            }
+            Home::Argument(index) | Home::Member { argument: index, .. } if let Some(given) = given(index) => {
+                self.bind_given(given)
+            }
+            Home::Argument(index) => self.bind_pointer(arguments[index as usize]),
+            Home::Member { argument, offset } if offset + 8 <= bytes_of(argument) => {
+                // SAFETY: the word lies within the argument's bytes.
+                self.bind_pointer(unsafe { raw::load(arguments[argument as usize] + offset, 8) })
+            }
+            Home::Member { .. } => sized(Nature::Null),
+        }
+    }
+
+    fn bind_given(&self, given: Given) -> Binding {
+        let Given::Object { address, size, kind, rights } = given else {
+            return Binding { is_freed: true, ..Binding::new(Nature::Allocated(Kind::Buffer), 0..0) };
+        };
+        let region = self.target.checker.regions.find(address).0;
+        self.within(region, Binding { rights, ..Binding::new(Nature::Allocated(kind), address..address + size) })
+    }
+
+    fn bind_pointer(&self, address: u64) -> Binding {
+        let (binding, _) = self.bind_address(address);
+        Binding { offset: address.wrapping_sub(binding.bytes.start), ..binding }
+    }
+
+    /// The object that an address is in, and the addresses for which the answer is the same.
+    pub fn bind_address(&self, address: u64) -> (Binding, Range<u64>) {
+        if address < NULL_BYTES {
+            return (Binding::new(Nature::Null, 0..0), 0..NULL_BYTES);
+        }
+        match self.target.checker.regions.find(address) {
+            (None, around) => {
+                (Binding::new(Nature::Foreign, 0..u64::MAX >> 1), around.start.max(NULL_BYTES)..around.end)
+            }
+            (Some(region), around) => {
+                let whole = Binding::new(Nature::Allocated(region.kind), region.bytes.clone());
+                (self.within(Some(region.clone()), Binding { rights: region.rights, ..whole }), around)
+            }
+        }
+    }
+
+    fn within(&self, region: Option<Arc<Region>>, binding: Binding) -> Binding {
+        let is_checked = self.looks_for(Fault::AccessMode);
+        Binding {
+            is_freed: region.as_ref().is_some_and(|region| region.is_freed.load(Relaxed)),
+            rights: if is_checked { binding.rights } else { Rights::ReadWrite },
+            mapped: if is_checked { self.target.checker.regions.mapped_within(&binding.bytes) } else { Vec::new() },
+            unset: region.filter(|region| region.has_unset_bytes()),
+            ..binding
+        }
+    }
+
+    /// `others` are the bindings of the table's objects.
+    pub fn with_watch(&self, binding: Binding, others: &[Binding]) -> Binding {
+        let table = &self.target.subject.table;
+        if binding.nature == Nature::Local {
+            let raced = if self.looks_for(Fault::DataRace) { Uses::ALL } else { Uses::default() };
+            return Binding { raced, watched: Uses::ALL, ..binding };
+        }
+        if !binding.is_global() {
+            return binding;
+        }
+        let meets = |other: &Binding| {
+            let is_foreign = [other, &binding].map(|each| each.nature == Nature::Foreign);
+            other.is_global() && is_foreign[0] == is_foreign[1] && overlap(&other.bytes, &binding.bytes)
+        };
+        let aliases = others.iter().zip(&table.objects).filter(|(other, _)| meets(other));
+        let done = Uses(aliases.fold(table.loose_uses.0, |uses, (_, object)| uses | object.uses.0));
+        let raced: Uses =
+            Uses::ALL.iter().filter(|&each| self.looks_for(Fault::DataRace) && done.conflict_with(each)).collect();
+        let is_image = binding.nature == Nature::Allocated(Kind::Image);
+        let is_wanted = |each: &Use| {
+            self.leaves_footprint()
+                || (binding.unset.is_some() && (each.writes() || !is_image))
+                || (self.purpose == Purpose::Rehearse && each.writes())
+        };
+        Binding { raced, watched: Uses::ALL.iter().filter(is_wanted).chain(raced.iter()).collect(), ..binding }
+    }
+}

@@ -1,0 +1,222 @@
+//! Turns faults into findings.
+
+use super::Run;
+use super::binding::{Binding, Nature};
+use super::subject::variable_name;
+use super::thread::{Arrivals, Operands, Thread};
+use crate::memory::bits::overlap;
+use crate::races::Clash;
+use crate::report::{Identity, plural};
+use crate::{Finding, Rights, Side};
+use softwarp_abi::image::ImageDescriptor;
+use softwarp_abi::tool::Fault;
+use softwarp_check_pass::{Call, ObjectId, Origin, Purpose, Touch, Use};
+
+pub fn verb(kind: Use) -> &'static str {
+    match kind {
+        Use::Read => "read",
+        Use::Write => "write",
+        Use::AtomicRead => "atomic read",
+        Use::AtomicWrite => "atomic write",
+        Use::AtomicUpdate => "atomic update",
+    }
+}
+
+impl Run<'_> {
+    pub fn side(&self, site: usize, label: &str, item: Option<[u64; 3]>) -> Side {
+        let (subject, geometry) = (&self.target.subject, &self.target.geometry);
+        let side = subject.side(subject.table.sites[site].location, label.into());
+        side.by(item, item.map(|item| geometry.group_of(item)), geometry.dimensions)
+    }
+
+    /// Adds what the object is, and where in it the access starts.
+    pub fn about(&self, mut finding: Finding, id: ObjectId, binding: &Binding, offset: u64) -> Finding {
+        let (name, title) = self.target.subject.object_names(id);
+        let noun = match binding.nature {
+            Nature::Null => {
+                return finding.note(format!("{title} is null, and the access is at offset {}", offset as i64));
+            }
+            Nature::Foreign => {
+                return finding.note(format!("the access is at {offset:#x}, in the application's memory"));
+            }
+            Nature::Private => "private memory",
+            Nature::Constant => "constant memory",
+            Nature::Local => "local memory",
+            Nature::ByValue => "a value",
+            Nature::ProgramVariable => "a variable of the program",
+            Nature::Allocated(kind) => kind.noun(),
+        };
+        finding.object = Some(name).filter(|name| !name.is_empty());
+        if binding.is_freed && binding.bytes.is_empty() {
+            return finding.note(format!("{title} was released before the kernel was enqueued"));
+        }
+        (finding.size, finding.offset) = (Some(binding.size()), Some(offset as i64));
+        finding.address = binding.is_global().then(|| binding.bytes.start.wrapping_add(offset));
+        let size = plural(binding.size(), "byte");
+        finding.note(format!("{title} is {noun} of {size}, and the access starts at offset {}", offset as i64))
+    }
+}
+
+/// What is wrong with an access, and the end of a sentence that says so.
+fn faults(binding: &Binding, touch: Touch, offset: u64) -> [Option<(Fault, &'static str)>; 2] {
+    let (address, kind) = (binding.bytes.start.wrapping_add(offset), touch.kind);
+    let is_mapped = |is_for_writing: bool| {
+        let mut rows = binding.mapped.iter().filter(|row| row.is_for_writing == is_for_writing);
+        rows.any(|row| overlap(&row.bytes, &(address..address + touch.bytes())))
+    };
+    let misaligned = !address.is_multiple_of(touch.alignment.into());
+    let (fault, why) = match () {
+        _ if binding.is_freed => (Fault::UseAfterFree, "in memory that has been released"),
+        _ if binding.nature == Nature::Null => (Fault::OutOfBounds, "through a null pointer"),
+        _ if (offset as i64) < 0 => (Fault::OutOfBounds, "before the start of its object"),
+        _ if offset + touch.bytes() > binding.size() => (Fault::OutOfBounds, "past the end of its object"),
+        _ if kind.writes() && binding.rights == Rights::ReadOnly => (Fault::AccessMode, "in memory that is read-only"),
+        _ if kind.reads() && binding.rights == Rights::WriteOnly => (Fault::AccessMode, "in memory that is write-only"),
+        _ if is_mapped(true) => (Fault::AccessMode, "in memory that the host has mapped for writing"),
+        _ if kind.writes() && is_mapped(false) => (Fault::AccessMode, "in memory that the host has mapped for reading"),
+        _ => return [misaligned.then_some((Fault::Misaligned, "")), None],
+    };
+    [Some((fault, why)), (misaligned && fault == Fault::AccessMode).then_some((Fault::Misaligned, ""))]
+}
+
+impl Thread<'_> {
+    /// All the objects that were looked up count as one.
+    fn identity(&self, fault: Fault, site: usize, other: usize, object: ObjectId) -> Option<Identity> {
+        self.run.looks_for(fault).then(|| (fault, site, other, object.min(self.run.bindings.len())))
+    }
+
+    pub fn judge(&mut self, site: usize, touch: Touch, operands: &Operands, lane: usize) {
+        let (offset, id) = (operands.get(0, lane), operands.get(1, lane) as usize);
+        let (run, binding) = (self.run, &self.bindings[id]);
+        for (fault, why) in faults(binding, touch, offset).into_iter().flatten() {
+            self.tally.has_strayed |= matches!(fault, Fault::OutOfBounds | Fault::UseAfterFree);
+            let item = operands.item(lane);
+            self.tally.add(self.identity(fault, site, 0, id), item, || {
+                let why = match (fault, run.target.subject.object_names(id).0) {
+                    (Fault::Misaligned, _) => format!("at an address that is not a multiple of {}", touch.alignment),
+                    (_, name) if name.is_empty() => why.into(),
+                    (_, name) => why.replace("its object", &format!("`{name}`")),
+                };
+                let message = format!("{} of {} {why}", verb(touch.kind), plural(touch.bytes(), "byte"));
+                run.about(
+                    Finding::new(fault, message, run.side(site, verb(touch.kind), Some(item))),
+                    id,
+                    binding,
+                    offset,
+                )
+            });
+        }
+    }
+
+    /// For a call whose first operand is not 0 in a faulty lane.
+    pub fn report_value(&mut self, site: usize, call: Call, operands: &Operands, lane: usize) {
+        let (run, item) = (self.run, operands.item(lane));
+        let new = |fault, message: &str, label| Finding::new(fault, message.into(), run.side(site, label, Some(item)));
+        match call {
+            Call::Unset(purpose) => {
+                let origin =
+                    operands.get(0, lane).to_le_bytes().into_iter().max().map_or(0, |byte| usize::from(byte) - 1);
+                self.tally.add(self.identity(Fault::Uninitialized, site, origin, 0), item, || {
+                    let (message, label) = match purpose {
+                        Purpose::Branch => ("a value that was never set decides a branch", "tested"),
+                        Purpose::Address => ("a value that was never set decides an address", "used"),
+                        Purpose::GlobalMemory => ("a value that was never set reaches global memory", "written"),
+                    };
+                    with_origin(run, new(Fault::Uninitialized, message, label), origin)
+                });
+            }
+            Call::Pixel { writes } => {
+                let id = operands.get(1, lane) as usize;
+                self.tally.add(self.identity(Fault::OutOfBounds, site, 0, id), item, || {
+                    let label = if writes { "write" } else { "read" };
+                    let finding = new(Fault::OutOfBounds, &format!("{label} of a pixel outside the image"), label);
+                    with_pixel(run, finding, id, [2, 3, 4].map(|operand| operands.get(operand, lane) as i32))
+                });
+            }
+            _ => self.tally.add(self.identity(Fault::DivisionByZero, site, 0, 0), item, || {
+                new(Fault::DivisionByZero, "integer division by zero", "division")
+            }),
+        }
+    }
+
+    pub fn report_divergence(&mut self, arrivals: &Arrivals) {
+        let (run, size) = (self.run, self.group.size);
+        let item = run.target.geometry.item(self.group.index, arrivals.first);
+        self.tally.add(self.identity(Fault::BarrierDivergence, arrivals.site, 0, 0), item, || {
+            let message = "a barrier that not all work-items of the group reach".into();
+            Finding::new(Fault::BarrierDivergence, message, run.side(arrivals.site, "reached", Some(item)))
+                .note(format!("{} of the group's {size} work-items reached it", arrivals.count))
+        });
+    }
+
+    pub fn report_clashes(&mut self, id: ObjectId) {
+        let (run, format) = (self.run, self.run.format);
+        let (subject, geometry) = (&run.target.subject, &run.target.geometry);
+        let kind = |site| subject.touch(site).map_or(Use::Read, |touch| touch.kind);
+        for Clash { new, old, other_site } in std::mem::take(&mut self.referee.clashes) {
+            let (site, item) = (format.site(new.stamp), geometry.item(self.group.index, format.item(new.stamp)));
+            let old_item = geometry.item(format.group(old), format.item(old));
+            // The stamp may be that of a harmless access, and stand for the guilty one too.
+            let (old_site, old_item) = match old_item != item && kind(format.site(old)).conflicts_with(kind(site)) {
+                true => (format.site(old), Some(old_item)),
+                false => (other_site.filter(|&site| subject.touch(site).is_some()).unwrap_or(format.site(old)), None),
+            };
+            let mut sides = [(site, Some(item)), (old_site, old_item)];
+            sides.sort_by_key(|&(site, item)| (!kind(site).writes(), site, item.is_none(), item));
+            let binding = &self.bindings[id];
+            self.tally.add(self.identity(Fault::DataRace, sides[0].0, sides[1].0, id), item, || {
+                let [first, second] = sides.map(|(site, item)| run.side(site, verb(kind(site)), item));
+                let (memory, flag) = if binding.is_global() { ("global", "GLOBAL") } else { ("local", "LOCAL") };
+                let help = match format.group(old) == format.group(new.stamp) {
+                    true if old_item.is_some() => format!("no barrier with CLK_{flag}_MEM_FENCE lies between them"),
+                    true => "nothing orders them".into(),
+                    false => "they are in different work-groups, which no barrier can order".into(),
+                };
+                let [a, b] = sides.map(|(site, _)| verb(kind(site)));
+                let finding = Finding::race(format!("unordered {a} and {b} in {memory} memory"), first, second);
+                run.about(finding, id, binding, new.address - binding.bytes.start).note(help)
+            });
+        }
+    }
+}
+
+fn with_origin(run: &Run, mut finding: Finding, origin: usize) -> Finding {
+    let subject = &run.target.subject;
+    match subject.table.origins.get(origin) {
+        Some(Origin::Variable { name, declared }) => {
+            finding.object = Some(variable_name(name)).filter(|name| !name.is_empty());
+            let name = finding.object.as_ref().map_or("a private variable".into(), |name| format!("`{name}`"));
+            finding.other =
+                Some(subject.side(*declared, "declared here".into())).filter(|side| side.place.line.is_some());
+            finding.note(format!("it comes from {name}"))
+        }
+        Some(&Origin::Object(id)) => {
+            let (name, title) = subject.object_names(id);
+            finding.object = Some(name).filter(|name| !name.is_empty());
+            finding.note(format!("it comes from a part of {title} that nothing has written"))
+        }
+        _ => finding.note("it comes from memory that nothing has written".into()),
+    }
+}
+
+fn with_pixel(run: &Run, mut finding: Finding, id: ObjectId, pixel: [i32; 3]) -> Finding {
+    let is_descriptor =
+        |binding: &&Binding| binding.nature == Nature::ByValue && binding.size() == size_of::<ImageDescriptor>() as u64;
+    let Some(binding) = run.bindings.get(id).filter(is_descriptor) else {
+        return finding.note(format!("the coordinates are {pixel:?}"));
+    };
+    // SAFETY: the launch keeps the bytes of its arguments, and any bits are a descriptor.
+    let image = unsafe { *std::ptr::with_exposed_provenance::<ImageDescriptor>(binding.bytes.start as usize) };
+    let (name, title) = run.target.subject.object_names(id);
+    let sizes = match (image.height, image.array_size) {
+        (1, layers) => [image.width, layers, image.depth],
+        (height, layers) => [image.width, height, layers * image.depth],
+    };
+    let dimensions = (1..3).rfind(|&d| sizes[d] > 1 || pixel[d] != 0).map_or(1, |last| last + 1);
+    finding.object = Some(name);
+    finding.note(format!(
+        "{title} has the size {:?}, and the coordinates are {:?}",
+        &sizes[..dimensions],
+        &pixel[..dimensions]
+    ))
+}

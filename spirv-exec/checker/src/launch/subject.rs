@@ -1,0 +1,114 @@
+//! A kernel's instrumented code, and the names of what is in it.
+
+use crate::{Frame, Side, demangled};
+use rustc_hash::FxHashMap;
+use softwarp_abi::program::KernelInfo;
+use softwarp_abi::symbols::PROGRAM_SOURCE;
+use softwarp_check_pass::{Call, Home, ObjectId, Table, Touch};
+use softwarp_engine::Kernel;
+use softwarp_ir::{Location, LocationId};
+
+/// A fault in one of these is shown at the call that leads there.
+const LIBRARY_FOLDERS: [&str; 5] = ["/usr/include/", "/include/c++/", "/include/sycl/", "/include/CL/", "/libdevice/"];
+
+pub struct Subject {
+    pub info: KernelInfo,
+    pub table: Table,
+    source: Option<String>,
+    /// For each site, the first of its kind on its line.
+    pub first_on_line: Vec<usize>,
+}
+
+impl Subject {
+    pub fn new(kernel: &Kernel, source: Option<&[u8]>, table: &[u8]) -> Self {
+        let mut subject = Self {
+            info: kernel.info().clone(),
+            table: postcard::from_bytes(table).expect("the checker's pass wrote it"),
+            source: source.map(|text| String::from_utf8_lossy(text).into_owned()),
+            first_on_line: Vec::new(),
+        };
+        let mut firsts = FxHashMap::default();
+        let first_on_line = (subject.table.sites.iter().enumerate()).map(|(index, site)| {
+            let line = subject.shown(site.location).map(|place| (&place.file, &place.function, place.line));
+            *firsts.entry((line, subject.touch(index).map(|touch| touch.kind))).or_insert(index)
+        });
+        subject.first_on_line = first_on_line.collect();
+        subject
+    }
+
+    /// Of a site that records accesses.
+    pub fn touch(&self, site: usize) -> Option<Touch> {
+        if let Call::Record { touch, .. } = self.table.sites.get(site)?.call { Some(touch) } else { None }
+    }
+
+    /// The innermost first.
+    fn chain(&self, location: Option<LocationId>) -> impl Iterator<Item = &Location> {
+        let locations = &self.table.locations;
+        std::iter::successors(location, |&id| locations[id].inlined_at).map(|id| &locations[id])
+    }
+
+    fn shown(&self, location: Option<LocationId>) -> Option<&Location> {
+        let with_lines = || self.chain(location).filter(|place| place.line != 0);
+        let is_own = |place: &&Location| !LIBRARY_FOLDERS.iter().any(|folder| place.file.contains(folder));
+        with_lines().find(is_own).or_else(|| with_lines().next()).or_else(|| self.chain(location).next())
+    }
+
+    pub fn side(&self, location: Option<LocationId>, label: String) -> Side {
+        let frame = |place: &Location| Frame {
+            function: demangled(place.function.trim_start_matches("__clang_ocl_kern_imp_")),
+            file: (place.line != 0).then(|| place.file.to_string()),
+            line: (place.line != 0).then_some(place.line),
+            column: (place.column != 0).then_some(place.column),
+        };
+        let mut calls: Vec<_> = self.chain(location).map(frame).filter(|frame| !frame.function.is_empty()).collect();
+        // A kernel is wrapped in functions of its own name.
+        calls.dedup_by(|outer, inner| outer.function == inner.function);
+        let nowhere = || Frame { function: demangled(&self.info.name), file: None, line: None, column: None };
+        let place = self.shown(location).map(frame).filter(|frame| !frame.function.is_empty()).unwrap_or_else(nowhere);
+        let source = self.source.as_ref().filter(|_| place.file.as_deref() == Some(PROGRAM_SOURCE));
+        let text = source.zip(place.line).and_then(|(source, line)| Side::line_of(source, line));
+        Side { kernel: self.info.name.clone(), place, text, label, work_item: None, group: None, calls }
+    }
+
+    pub fn argument_name(&self, index: u32) -> String {
+        self.info.arguments[index as usize].name.clone().unwrap_or_else(|| format!("argument {index}"))
+    }
+
+    /// A short name, and one for a sentence.
+    pub fn object_names(&self, id: ObjectId) -> (String, String) {
+        let Some(object) = self.table.objects.get(id) else {
+            return (String::new(), "the target of a pointer from memory".into());
+        };
+        let argument = |index: u32| match &self.info.arguments[index as usize].name {
+            Some(name) => format!("argument {index}, `{name}`,"),
+            None => format!("argument {index}"),
+        };
+        match object.home {
+            Home::Null => (String::new(), "the pointer".into()),
+            Home::Argument(index) | Home::LocalArgument(index) | Home::ByValue(index) => {
+                (self.argument_name(index), argument(index))
+            }
+            Home::Member { argument: index, .. } if self.info.arguments[index as usize].access.is_some() => {
+                (self.argument_name(index), argument(index))
+            }
+            Home::Member { argument: index, offset } => {
+                (self.argument_name(index), format!("the pointer at byte {offset} of {}", argument(index)))
+            }
+            _ => match variable_name(&object.name) {
+                name if name.is_empty() => (name, "the variable".into()),
+                name => (name.clone(), format!("`{name}`")),
+            },
+        }
+    }
+}
+
+/// Without the function that clang puts before it, and the suffixes that LLVM adds.
+pub fn variable_name(symbol: &str) -> String {
+    let is_suffix = |part: &str| part.trim_start_matches(['i']).bytes().all(|byte| byte.is_ascii_digit());
+    let before_suffixes = symbol.split(".sroa.").next().unwrap_or_default().trim_start_matches("__const.");
+    let name = before_suffixes
+        .split('.')
+        .enumerate()
+        .filter(|&(index, part)| index == 0 || !(is_suffix(part) || part == "addr"));
+    name.last().map(|(_, name)| demangled(name)).unwrap_or_default()
+}

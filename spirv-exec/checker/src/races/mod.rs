@@ -1,0 +1,16 @@
+//! Finds accesses that nothing orders: within a launch by a history of each word, and between launches by the bytes
+//! that each touched.
+
+mod clock;
+mod footprint;
+mod history;
+mod order;
+mod rules;
+mod stamp;
+
+pub use clock::{Clock, Releases, Space};
+pub use footprint::{Footprint, Footprints, Key, Print};
+pub use history::{History, Page};
+pub use order::{Order, Past, QueueOrder};
+pub use rules::{Clash, Element, Referee};
+pub use stamp::Format;

@@ -1,0 +1,169 @@
+//! Compares an access with the history of its cells, and adds it. A cell has one stamp for plain writes and one for
+//! all other accesses; flags keep what the answer needs of those that a stamp replaced, whatever order they came in.
+
+use super::stamp::{OTHER_GROUP, SAME_GROUP, SAME_ITEM, SPREAD};
+use super::{Clock, Page, Space};
+use crate::memory::raw;
+use rustc_hash::FxHashSet;
+use softwarp_check_pass::Use;
+
+/// On a write: the cell has had two values in this launch.
+const REWRITTEN: u64 = 4;
+/// On a write: it has had two since the group's last barrier.
+const REWRITTEN_NOW: u64 = 8;
+
+/// On the other stamp: it stands for a plain read, or for an atomic write.
+const READ: u64 = 4;
+const UPDATE: u64 = 8;
+const KINDS: u64 = READ | UPDATE;
+/// An access of the other kind came before it. That still matters to other groups.
+const EARLIER: u64 = 16;
+
+/// With more than this, any reader counts as one of the writers.
+const MOST_CO_WRITERS: usize = 1 << 16;
+
+/// One work-item's access to one component.
+#[derive(Clone, Copy)]
+pub struct Element {
+    pub address: u64,
+    pub stamp: u64,
+    /// Of a plain write.
+    pub value: u64,
+}
+
+pub struct Clash {
+    pub new: Element,
+    pub old: u64,
+    /// Where else the accesses that `old` stands for were made.
+    pub other_site: Option<usize>,
+}
+
+pub struct Referee<'a> {
+    pub clock: Clock<'a>,
+    pub counts_same_values: bool,
+    /// The addresses and local ids of this group's writes that met a write of the same value.
+    pub co_writers: FxHashSet<(u64, u64)>,
+    pub clashes: Vec<Clash>,
+}
+
+impl Referee<'_> {
+    /// Takes elements of one page. It performs plain writes, so that under the page's lock memory holds the value
+    /// of the last one recorded.
+    ///
+    /// # Safety
+    /// The kernel must be about to make these accesses.
+    #[inline]
+    pub unsafe fn judge(&mut self, page: &mut Page, elements: &[Element], bytes: u64, kind: Use, space: Space) {
+        page.prepare(elements.iter().fold(bytes, |bits, element| bits | element.address), kind == Use::Write);
+        let flag = match kind {
+            Use::Write => {
+                for element in elements {
+                    // SAFETY: as the caller says.
+                    let is_same = || unsafe { raw::load(element.address, bytes) } == element.value;
+                    page.cells(element.address, bytes).for_each(|cell| self.write(page, cell, element, is_same, space));
+                    // SAFETY: as above.
+                    unsafe { raw::store(element.address, bytes, element.value) };
+                }
+                return;
+            }
+            Use::Read => READ,
+            Use::AtomicRead => 0,
+            Use::AtomicWrite | Use::AtomicUpdate => UPDATE,
+        };
+        for element in elements {
+            page.cells(element.address, bytes).for_each(|cell| self.share(page, cell, element, flag, space));
+        }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, page: &mut Page, cell: usize, element: &Element, is_same: impl Fn() -> bool, space: Space) {
+        let (old, new, format) = (page.writes[cell], element.stamp, self.clock.format);
+        let (mut flags, mut only_repeats) = (0, false);
+        if old != 0 {
+            let (distance, is_same) = (format.distance(old, new), is_same());
+            let is_now = distance != OTHER_GROUP && !self.clock.is_fenced(SAME_GROUP, old, space);
+            flags = old & if is_now { REWRITTEN | REWRITTEN_NOW } else { REWRITTEN };
+            if !self.clock.orders(distance, old, new, space) {
+                let spread = distance.max(old & SPREAD);
+                let rewritten = if spread == OTHER_GROUP { REWRITTEN } else { REWRITTEN_NOW };
+                only_repeats = is_same && old & rewritten == 0 && !self.counts_same_values;
+                if only_repeats {
+                    flags |= spread;
+                    self.note_co_writers(element, old, spread);
+                } else {
+                    self.clash(element, old, None);
+                }
+            } else if !is_same {
+                flags |= REWRITTEN | if is_now && distance == SAME_ITEM { REWRITTEN_NOW } else { 0 };
+            }
+        }
+        page.writes[cell] = new | flags;
+        // Reads have been compared with the write that this one repeats.
+        if let Some(&shared) =
+            page.shares.get(cell).filter(|&&shared| shared != 0 && (!only_repeats || shared & UPDATE != 0))
+            && !self.clock.orders(format.distance(shared, new), shared, new, space)
+        {
+            self.clash(element, shared, Some(page.other_sites[cell]));
+        }
+    }
+
+    #[inline(always)]
+    fn share(&mut self, page: &mut Page, cell: usize, element: &Element, flag: u64, space: Space) {
+        let (old, new, format) = (page.shares[cell], element.stamp, self.clock.format);
+        if let Some(&written) = page.writes.get(cell).filter(|&&written| written != 0)
+            && !self.clock.orders(format.distance(written, new), written, new, space)
+            && !(flag != UPDATE && self.sees_one_value(element, written))
+        {
+            self.clash(element, written, None);
+        }
+        if old == 0 || (old & KINDS == 0 && flag != 0) {
+            page.shares[cell] = new | flag;
+            return;
+        }
+        let distance = format.distance(old, new);
+        let is_ordered = self.clock.orders(distance, old, new, space);
+        let spread = distance.max(old & SPREAD);
+        let opposite = if flag == 0 { 0 } else { KINDS & !flag };
+        if !is_ordered && opposite != 0 && (old & opposite != 0 || (spread == OTHER_GROUP && old & EARLIER != 0)) {
+            self.clash(element, old, Some(page.other_sites[cell]));
+        }
+        let is_replaced = is_ordered && (spread != SAME_ITEM || format.tick(old) != format.tick(new));
+        let flags = match is_replaced {
+            _ if flag == 0 && old & KINDS != 0 => return,
+            true => old & EARLIER | if old & opposite != 0 { EARLIER } else { 0 },
+            false => old & (KINDS | EARLIER) | spread,
+        };
+        if old & opposite != 0 || (!is_replaced && distance != SAME_ITEM && flags & (KINDS | EARLIER) == flag) {
+            page.other_sites[cell] = format.site(old) as u16;
+        }
+        page.shares[cell] = new | flag | flags;
+    }
+
+    #[inline(never)]
+    fn note_co_writers(&mut self, element: &Element, old: u64, spread: u64) {
+        if spread != OTHER_GROUP && self.co_writers.len() < MOST_CO_WRITERS {
+            self.co_writers.extend([old, element.stamp].map(|stamp| (element.address, self.clock.format.item(stamp))));
+        }
+    }
+
+    /// Whether several have written the same value, and the reader may be among them.
+    #[inline(never)]
+    fn sees_one_value(&self, element: &Element, written: u64) -> bool {
+        match written & SPREAD {
+            SAME_ITEM => false,
+            OTHER_GROUP => true,
+            _ => {
+                self.co_writers.len() >= MOST_CO_WRITERS
+                    || self.co_writers.contains(&(element.address, self.clock.format.item(element.stamp)))
+            }
+        }
+    }
+
+    #[cold]
+    fn clash(&mut self, element: &Element, old: u64, other_site: Option<u16>) {
+        let is_known = self.clashes.last().is_some_and(|last| last.new.stamp == element.stamp && last.old == old);
+        if !is_known {
+            self.clashes.push(Clash { new: *element, old, other_site: other_site.map(usize::from) });
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! A finding, with the fields that `--json` writes.
+
+use serde::{Deserialize, Serialize};
+use softwarp_abi::symbols::PROGRAM_SOURCE;
+use softwarp_abi::tool::Fault;
+
+/// A larger file is not shown.
+const SOURCE_BYTES: u64 = 16 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: Fault,
+    pub message: String,
+    #[serde(flatten)]
+    pub side: Side,
+    /// How often it happened. The rest describes the first time.
+    pub count: u64,
+    /// The argument or variable.
+    pub object: Option<String>,
+    pub size: Option<u64>,
+    pub offset: Option<i64>,
+    /// Of the other side of a race.
+    pub other_line: Option<u32>,
+    /// That side, or where an unset variable was declared.
+    pub other: Option<Side>,
+    pub notes: Vec<String>,
+    /// For an access to global memory.
+    #[serde(skip)]
+    pub address: Option<u64>,
+}
+
+/// A place in a kernel, and what happened there.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Side {
+    pub kernel: String,
+    /// The innermost of the calls that is not in a library's header.
+    #[serde(flatten)]
+    pub place: Frame,
+    /// The line of source.
+    pub text: Option<String>,
+    pub label: String,
+    pub work_item: Option<[u64; 3]>,
+    pub group: Option<[u64; 3]>,
+    /// The innermost first.
+    pub calls: Vec<Frame>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    pub function: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub column: Option<u32>,
+}
+
+/// A mistake of the host program.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Warning {
+    /// `failed-call` or `leak`.
+    pub kind: String,
+    pub message: String,
+    pub count: u64,
+}
+
+impl Finding {
+    pub(crate) fn new(kind: Fault, message: String, side: Side) -> Self {
+        let (object, size, offset, other_line, other, notes, address) = Default::default();
+        Self { kind, message, side, count: 1, object, size, offset, other_line, other, notes, address }
+    }
+
+    pub(crate) fn race(message: String, first: Side, second: Side) -> Self {
+        Self { other_line: second.place.line, other: Some(second), ..Self::new(Fault::DataRace, message, first) }
+    }
+
+    pub(crate) fn note(mut self, note: String) -> Self {
+        self.notes.push(note);
+        self
+    }
+
+    pub fn sides(&self) -> impl Iterator<Item = &Side> {
+        [&self.side].into_iter().chain(&self.other)
+    }
+
+    /// The same for findings that are shown as one.
+    pub fn key(&self) -> String {
+        let mut places: Vec<_> = self
+            .sides()
+            .map(|side| (&side.kernel, &side.place.function, &side.place.file, side.place.line, &side.text))
+            .collect();
+        places.sort();
+        let is_between_launches = self.kind == Fault::DataRace && self.sides().all(|side| side.group.is_none());
+        format!("{} {places:?} {:?}", self.kind, self.object.as_ref().filter(|_| !is_between_launches))
+    }
+}
+
+impl Side {
+    /// Adds the work-item, to the label too.
+    pub(crate) fn by(self, work_item: Option<[u64; 3]>, group: Option<[u64; 3]>, dimensions: u32) -> Self {
+        let id = |id: [u64; 3]| match &id[..dimensions as usize] {
+            [only] => only.to_string(),
+            several => format!("({})", several.iter().map(u64::to_string).collect::<Vec<_>>().join(",")),
+        };
+        let who = work_item.map_or("another work-item".into(), |item| format!("work-item {}", id(item)));
+        let within = group.map(|group| format!(" of group {}", id(group))).unwrap_or_default();
+        Self { label: format!("{} by {who}{within}", self.label), work_item, group, ..self }
+    }
+
+    pub(crate) fn line_of(source: &str, line: u32) -> Option<String> {
+        source.trim_start_matches('\u{feff}').lines().nth(line as usize - 1).map(String::from)
+    }
+
+    /// Reads the line from its file, if that is still there.
+    pub(crate) fn load_text(&mut self) {
+        let Frame { file: Some(file), line: Some(line), .. } = &self.place else { return };
+        if file != PROGRAM_SOURCE
+            && std::fs::metadata(file).is_ok_and(|data| data.is_file() && data.len() <= SOURCE_BYTES)
+        {
+            self.text =
+                std::fs::read(file).ok().and_then(|bytes| Self::line_of(&String::from_utf8_lossy(&bytes), *line));
+        }
+    }
+}

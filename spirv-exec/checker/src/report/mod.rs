@@ -1,0 +1,13 @@
+//! Findings, from the thread that meets them to the disk and the terminal.
+
+mod finding;
+mod journal;
+mod render;
+mod suppress;
+mod tally;
+
+pub use finding::{Finding, Frame, Side, Warning};
+pub use journal::{Entry, Journal};
+pub use render::{demangled, plural, printable};
+pub use suppress::Suppressions;
+pub use tally::{Identity, Tally};
