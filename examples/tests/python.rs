@@ -5,10 +5,10 @@ use std::path::Path;
 use std::process::Command;
 
 /// What the example printed, and how many kernels it compiled. It must pass.
-fn run(example: &str) -> (String, usize) {
+fn run(tool: &str, example: &str) -> (String, usize) {
     let python = env::var_os("PYTHON").unwrap_or("../target/tools/venv/bin/python".into());
     let mut command = Command::new(Path::new(env!("CARGO_BIN_EXE_demo")).with_file_name("softwarp"));
-    command.args(["run", "--cache", "off", "--log", "info", "--"]).arg(python).arg(example);
+    command.args([tool, "--cache", "off", "--log", "info", "--"]).arg(python).arg(example);
     let output = command.output().expect("`cargo build --workspace` has built the softwarp command");
     let log = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{log}\n`make test` installs the Python packages");
@@ -17,12 +17,14 @@ fn run(example: &str) -> (String, usize) {
 
 #[test]
 fn halide_s_gpu_schedule_agrees_with_its_cpu_schedule() {
-    assert_eq!(run("halide/corners.py"), ("both schedules find 49 corners\n".into(), 1));
+    for tool in ["run", "check"] {
+        assert_eq!(run(tool, "halide/corners.py"), ("both schedules find 49 corners\n".into(), 1), "{tool}");
+    }
 }
 
 #[test]
 fn opencv_turns_opencl_on_by_itself() {
-    let (printed, kernels) = run("opencv/edges.py");
+    let (printed, kernels) = run("run", "opencv/edges.py");
     assert!(printed.starts_with("Softwarp"), "{printed}");
     // OpenCV falls back to the host in silence.
     assert!(kernels >= 3, "only {kernels} kernels ran");

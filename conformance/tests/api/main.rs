@@ -10,6 +10,7 @@ mod support;
 mod adaptive_cpp;
 mod buffers;
 mod builtins;
+mod checking;
 mod damage;
 mod execution;
 mod faults;

@@ -15,12 +15,11 @@ fn debugger() -> Command {
     command
 }
 
-/// Runs each command, and expects its texts in its answer.
+/// Runs each command, and expects its texts in its answer. Options may come before the program.
 fn converse(program: &[&str], status: i32, script: &[(&str, &[&str])]) {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     script.iter().for_each(|(command, _)| write!(file, "{command}\r\n").unwrap());
-    let output =
-        debugger().arg("--commands").arg(file.path()).arg("--").args(program).stdin(Stdio::null()).output().unwrap();
+    let output = debugger().arg("--commands").arg(file.path()).args(program).stdin(Stdio::null()).output().unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     let mut answers = printed.split("(softwarp) ").skip(1);
     for (command, texts) in script {
@@ -99,6 +98,32 @@ fn a_wrong_command_ends_a_script_with_its_line() {
     ] {
         converse(&[EXAMPLE, "64"], 1, &[("break", &[]), ("run", &[]), (command, &[text])]);
     }
+}
+
+#[test]
+fn the_checkers_findings_stop_the_kernel_and_it_still_runs_once() {
+    const SOURCE: &str = "kernel void k(global const uint *in, global uint *out) {
+        uint id = get_global_id(0), sum = ++out[id];
+        for (uint round = 0; round < 4; round++)
+            sum += in[id == 70001 ? 1048574 + round : id];
+        out[id] += sum / (id - 90000);
+    }";
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(SOURCE.as_bytes()).unwrap();
+    let program = [env!("CARGO_BIN_EXE_profiling"), file.path().to_str().unwrap(), "100000", "50", "k"];
+    let mut checker = Command::new(Path::new(EXAMPLE).with_file_name("softwarp"));
+    let checksum = String::from_utf8(checker.args(["check", "--cache", "off"]).args(program).output().unwrap().stdout);
+    converse(
+        &[&["--check", "all"], &program[..]].concat(),
+        0,
+        &[
+            ("run", &["out-of-bounds: read of 4 bytes past the end of `in`", "work-item 70001 ", "<source>:4"]),
+            ("print round", &["round = 2"]),
+            ("continue", &["division-by-zero", "work-item 90000 ", "<source>:5"]),
+            ("print out[id]", &["= 1\n"]),
+            ("continue", &[&checksum.unwrap()]),
+        ],
+    );
 }
 
 /// Runs as its own program under the debugger.

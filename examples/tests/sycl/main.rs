@@ -33,10 +33,21 @@ fn compile(sources: &[&str], options: &[&str]) -> Option<PathBuf> {
     Some(program)
 }
 
+/// A command of `softwarp`, to which options and the program are still to be added.
+fn softwarp(name: &str) -> Command {
+    let mut command = Command::new(Path::new(env!("CARGO_BIN_EXE_demo")).with_file_name("softwarp"));
+    command.args([name, "--cache", "off"]);
+    command
+}
+
+fn json_report(tool: &str, program: &Path) -> serde_json::Value {
+    let output = softwarp(tool).args(["--json", "/dev/stdout"]).arg(program).output().unwrap();
+    serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
+}
+
 /// Whether the program passed, and all that it printed.
 fn run(program: &Path, arguments: &[&str]) -> (bool, String) {
-    let mut command = Command::new(Path::new(env!("CARGO_BIN_EXE_demo")).with_file_name("softwarp"));
-    let output = command.args(["run", "--cache", "off", "--"]).arg(program).args(arguments).output();
+    let output = softwarp("run").arg("--").arg(program).args(arguments).output();
     let output = output.expect("`cargo build --workspace` has built the softwarp command");
     (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into())
 }
@@ -46,6 +57,8 @@ fn check_features(options: &[&str]) {
     let Some(program) = compile(&[SOURCE, "tests/sycl/globals.cpp"], options) else { return };
     for feature in ["sub_groups", "collectives", "blocks", "reals", "constants", "globals", "images"] {
         assert_eq!(run(&program, &[feature]), (true, String::new()), "{feature}");
+        let checked = softwarp("check").arg(&program).arg(feature).output().unwrap();
+        assert!(checked.status.success(), "{feature}: {}", String::from_utf8_lossy(&checked.stderr));
     }
     let (passed, output) = run(&program, &["printing"]);
     assert!(passed && output.contains("printf 7 1.5 text\n") && output.contains("stream 3, 4\n"), "{output}");
@@ -80,8 +93,7 @@ fn the_debugger_follows_a_divergent_loop_and_a_barrier() {
     let Some(program) = compile(&["tests/sycl/debugged.cpp"], &["-O0", "-g"]) else { return };
     let script = program.with_extension("commands");
     fs::write(&script, "b debugged.cpp:12 item 11 if i == 2\nrun\nlanes sum\np scale\nb 14\nc\nn\nn\np other").unwrap();
-    let mut command = Command::new(Path::new(env!("CARGO_BIN_EXE_demo")).with_file_name("softwarp"));
-    let output = command.args(["debug", "--cache", "off", "--commands"]).arg(script).arg(program).output().unwrap();
+    let output = softwarp("debug").arg("--commands").arg(script).arg(program).output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     for part in ["active mask ...11111", "11           active       12  20", "scale = 10", "other = 70"] {
         assert!(output.status.success() && printed.contains(part), "no `{part}` in: {output:?}");
@@ -89,11 +101,22 @@ fn the_debugger_follows_a_divergent_loop_and_a_barrier() {
 }
 
 #[test]
+fn the_checker_names_the_line_of_an_overrun() {
+    let Some(program) = compile(&["tests/sycl/overrun.cpp"], &["-O1", "-g"]) else { return };
+    let report = json_report("check", &program);
+    let fields = ["kind", "line", "text", "size", "count"];
+    let describe = |finding: &serde_json::Value| fields.map(|field| finding[field].to_string()).join(" ");
+    let expected = [
+        r#""out-of-bounds" 8 "        shared[i] = 1;" 400 28"#,
+        r#""out-of-bounds" 16 "            out[i + 1] = 2;" 256 1"#,
+    ];
+    assert_eq!(Vec::from_iter(report["findings"].as_array().unwrap().iter().map(describe)), expected);
+}
+
+#[test]
 fn the_profiler_charges_the_programs_own_lines() {
     let Some(program) = compile(&["tests/sycl/debugged.cpp"], &["-O1", "-g"]) else { return };
-    let mut command = Command::new(Path::new(env!("CARGO_BIN_EXE_demo")).with_file_name("softwarp"));
-    let output = command.args(["profile", "--cache", "off", "--json", "/dev/stdout"]).arg(program).output().unwrap();
-    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let report = json_report("profile", &program);
     let lines = report["kernels"][0]["lines"].as_array().unwrap();
     for (counter, number) in [("local_store_requests", 13), ("barriers", 14), ("global_store_sectors", 16)] {
         let line = lines.iter().find(|line| line["counters"][counter] == 2).expect(counter);

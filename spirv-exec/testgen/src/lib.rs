@@ -9,7 +9,7 @@ mod markup;
 mod shrink;
 mod worker;
 
-pub use case::{Case, Setup};
+pub use case::{CONTENTS, Case, LOCAL_BYTES, Setup};
 pub use compare::Judge;
 pub use generate::generate;
 pub use shrink::shrink;

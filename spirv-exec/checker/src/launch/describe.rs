@@ -163,6 +163,9 @@ impl Thread<'_> {
             };
             let mut sides = [(site, Some(item)), (old_site, old_item)];
             sides.sort_by_key(|&(site, item)| (!kind(site).writes(), site, item.is_none(), item));
+            // Memory that has two names goes by the first side's, whichever side came second.
+            let holds_address = |&first: &ObjectId| self.bindings[first].bytes.contains(&new.address);
+            let id = subject.object(sides[0].0).filter(holds_address).unwrap_or(id);
             let binding = &self.bindings[id];
             self.tally.add(self.identity(Fault::DataRace, sides[0].0, sides[1].0, id), item, || {
                 let [first, second] = sides.map(|(site, item)| run.side(site, verb(kind(site)), item));

@@ -41,6 +41,11 @@ impl Subject {
         if let Call::Record { touch, .. } = self.table.sites.get(site)?.call { Some(touch) } else { None }
     }
 
+    /// Of a site that records accesses to one object.
+    pub fn object(&self, site: usize) -> Option<ObjectId> {
+        if let Call::Record { object, .. } = self.table.sites.get(site)?.call { object } else { None }
+    }
+
     /// The innermost first.
     fn chain(&self, location: Option<LocationId>) -> impl Iterator<Item = &Location> {
         let locations = &self.table.locations;

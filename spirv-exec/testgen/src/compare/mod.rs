@@ -19,9 +19,9 @@ pub struct Judge {
 }
 
 impl Judge {
-    /// The engine follows the `SOFTWARP_*` variables, but keeps no cache. Only a peer runs under the profiler.
+    /// The engine follows the `SOFTWARP_*` variables, but keeps no cache. Only a peer runs under a tool.
     pub fn new(peer: Option<&str>) -> Result<Self> {
-        let engine = Engine::new(Settings { cache: false, profile: None, ..Settings::from_env()? })?;
+        let engine = Engine::new(Settings { cache: false, profile: None, check: None, ..Settings::from_env()? })?;
         Ok(Self { engine, peer: peer.map(peer::Peer::find).transpose()? })
     }
 

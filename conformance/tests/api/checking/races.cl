@@ -1,0 +1,129 @@
+CASE(missing_barrier) {
+    lent[LOCAL_ID] = ID; // <- data-race
+    v[ID] = lent[max(LOCAL_ID - 1, 0)]; // <- data-race
+}
+
+CASE(barrier_between) {
+    lent[LOCAL_ID] = ID;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    v[ID] = lent[63 - LOCAL_ID];
+}
+
+CASE(missing_barrier_at_the_end_of_a_loop) {
+    int sum = 0;
+    for (int round = 0; round < 3 + w[0]; round++) {
+        lent[LOCAL_ID] = ID + round; // <- data-race
+        barrier(CLK_LOCAL_MEM_FENCE);
+        sum += lent[63 - LOCAL_ID]; // <- data-race
+    }
+    v[ID] = sum;
+}
+
+CASE(tree_reduction) {
+    lent[LOCAL_ID] = w[ID];
+    for (int step = 32; step > 0; step /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (LOCAL_ID < step) lent[LOCAL_ID] += lent[LOCAL_ID + step];
+    }
+    if (LOCAL_ID == 0) v[get_group_id(0)] = lent[0];
+}
+
+CASE(fence_for_the_wrong_memory) {
+    v[ID] = -ID - 1; // <- data-race
+    barrier(CLK_LOCAL_MEM_FENCE);
+    w[ID] = v[ID ^ 1]; // <- data-race
+}
+
+CASE(fence_for_global_memory) {
+    v[ID] = -ID - 1;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    w[ID] = v[ID ^ 1];
+}
+
+CASE(barrier_does_not_order_groups) {
+    v[ID] = -ID - 1; // <- data-race
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    w[ID] = v[127 - ID]; // <- data-race
+}
+
+CASE(sum_without_atomics) {
+    v[0] += w[ID] + 1; // <- data-race
+}
+
+CASE(sum_with_atomics) {
+    atomic_add(&v[w[ID] % 3], ID);
+}
+
+CASE(plain_read_of_an_atomic) {
+    atomic_inc(v); // <- data-race
+    w[ID] = v[0]; // <- data-race
+}
+
+CASE(flag_with_one_value) {
+    if (w[ID] % 2) v[0] = 7;
+}
+
+CASE(flag_with_two_values) {
+    v[0] = 7 + (ID == 100); // <- data-race
+}
+
+CASE(neighbouring_bytes) {
+    ((global char *)v)[ID] = ID + 1;
+}
+
+CASE(neighbouring_components) {
+    global int2 *pairs = (global int2 *)v;
+    if (ID % 2) pairs[ID / 2].y = -1;
+    else pairs[ID / 2].x = -2;
+}
+
+CASE(sub_group_barrier_within_the_sub_group) {
+    lent[LOCAL_ID] = ID;
+    sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+    v[ID] = lent[LOCAL_ID ^ 1];
+}
+
+CASE(sub_group_barrier_across_sub_groups) {
+    lent[LOCAL_ID] = ID; // <- data-race
+    sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+    v[ID] = lent[LOCAL_ID % get_max_sub_group_size()]; // <- data-race
+}
+
+CASE(last_one_reads_all) {
+    v[ID] = -ID;
+    if (atomic_fetch_add((global atomic_int *)w, 1) == 127)
+        for (int i = 0; i < 128; i++) w[1] += v[i];
+}
+
+CASE(relaxed_counter_orders_nothing) {
+    v[ID] = -ID - 1; // <- data-race
+    if (atomic_fetch_add_explicit((global atomic_int *)w, 1, memory_order_relaxed) == 127)
+        for (int i = 0; i < 128; i++) w[1] += v[i]; // <- data-race
+}
+
+CASE(barrier_in_a_branch) {
+    if (LOCAL_ID < 10)
+        barrier(CLK_LOCAL_MEM_FENCE); // <- barrier-divergence
+}
+
+CASE(barrier_in_a_uniform_branch) {
+    if (w[ID] >= 64) barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+CASE(early_return) {
+    if (ID >= 100) return;
+    barrier(CLK_LOCAL_MEM_FENCE); // <- barrier-divergence
+    v[ID] = 0;
+}
+
+CASE(uneven_loop) {
+    for (int i = 0; i <= w[ID] % 2; i++)
+        barrier(CLK_LOCAL_MEM_FENCE); // <- barrier-divergence
+}
+
+CASE(a_barrier_on_each_side) {
+    if (LOCAL_ID < 8)
+        barrier(CLK_LOCAL_MEM_FENCE); // <- barrier-divergence
+    else
+        barrier(CLK_LOCAL_MEM_FENCE); // <- barrier-divergence
+}
