@@ -103,6 +103,8 @@ impl Asm {
     }
 
     pub fn extract(&mut self, vector: Val, lane: Val) -> Val {
+        // LLVM may hoist this to where the lane is poison, and would then read the stack without masking it.
+        let lane = if lane.as_constant().is_some() { lane } else { self.freeze(lane) };
         ins!(self, vector.ty.times(0), "extractelement {vector}, {lane}")
     }
 

@@ -53,8 +53,8 @@ fn random_kernels_are_not_accused_and_keep_their_results() {
         }
     };
     let plain = in_own_process(&[], print_results);
-    for kinds in ["all", "out-of-bounds"] {
-        let (report, printed) = checked(&[("SOFTWARP_CHECK", kinds)], print_results);
+    for (kinds, isa) in [("all", ""), ("out-of-bounds", "avx2")] {
+        let (report, printed) = checked(&[("SOFTWARP_CHECK", kinds), ("SOFTWARP_ISA", isa)], print_results);
         assert_eq!(summary(&report, &["kernel", "kind", "text"]), [""; 0], "{kinds}");
         assert_eq!(printed.lines().zip(plain.lines()).find(|(checked, plain)| checked != plain), None, "{kinds}");
     }

@@ -122,8 +122,5 @@ CASE(uneven_loop) {
 }
 
 CASE(a_barrier_on_each_side) {
-    if (LOCAL_ID < 8)
-        barrier(CLK_LOCAL_MEM_FENCE); // <- barrier-divergence
-    else
-        barrier(CLK_LOCAL_MEM_FENCE); // <- barrier-divergence
+    if (LOCAL_ID < 8) barrier(CLK_LOCAL_MEM_FENCE); else barrier(CLK_LOCAL_MEM_FENCE); // <- barrier-divergence
 }
