@@ -3,18 +3,13 @@
 //! Sizes are written like `256x256`. Each buffer has 4 MiB, and the input is full of hashes. docs/profiling.md goes
 //! through `steps.cl`.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use softwarp_examples::{Code, Gpu};
 
 const WORDS: u32 = 1 << 20;
 
-fn sizes(text: &str) -> Result<[usize; 3]> {
-    let mut sizes = [1; 3];
-    ensure!(text.split('x').count() <= sizes.len(), "`{text}` has more than three dimensions");
-    for (size, word) in sizes.iter_mut().zip(text.split('x')) {
-        *size = word.parse().with_context(|| format!("`{text}` is not a size"))?;
-    }
-    Ok(sizes)
+fn sizes(text: &str) -> Result<Vec<usize>> {
+    text.split('x').map(|word| word.parse().with_context(|| format!("`{text}` is not a size"))).collect()
 }
 
 fn main() -> Result<()> {

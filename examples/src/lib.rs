@@ -1,4 +1,4 @@
-//! Just enough of OpenCL for the examples, through the system's ICD loader. Objects live until the program ends.
+//! Just enough of OpenCL for the examples, through the system's ICD loader.
 
 use anyhow::{Result, bail, ensure};
 use cl_sys::*;
@@ -50,6 +50,25 @@ pub struct Buffer<T> {
     len: usize,
     element: PhantomData<T>,
 }
+
+struct Kernel(cl_kernel);
+
+/// Releases the handles of a type when it is dropped.
+macro_rules! owns {
+    ($type:ident $(<$parameter:ident>)?: $($release:ident($field:tt)),*) => {
+        impl$(<$parameter>)? Drop for $type$(<$parameter>)? {
+            fn drop(&mut self) {
+                // SAFETY: the value holds one reference to each object.
+                unsafe { $($release(self.$field);)* }
+            }
+        }
+    };
+}
+
+owns!(Gpu: clReleaseCommandQueue(queue), clReleaseContext(context));
+owns!(Program: clReleaseProgram(0));
+owns!(Kernel: clReleaseKernel(0));
+owns!(Buffer<T>: clReleaseMemObject(handle));
 
 /// A type of which every bit pattern is a value.
 pub trait Plain: Copy + Default {}
@@ -136,28 +155,29 @@ impl Gpu {
     ///
     /// # Safety
     /// The kernel must stay within its buffers.
-    pub unsafe fn run<const DIMENSIONS: usize>(
+    pub unsafe fn run<Sizes: AsRef<[usize]>>(
         &self,
         program: &Program,
         kernel: &str,
-        global: [usize; DIMENSIONS],
-        local: [usize; DIMENSIONS],
+        global: Sizes,
+        local: Sizes,
         arguments: &[&dyn Argument],
     ) -> Result<()> {
-        let (name, global, local) = (CString::new(kernel)?, global.as_ptr(), local.as_ptr());
+        let (name, global, local) = (CString::new(kernel)?, global.as_ref(), local.as_ref());
+        ensure!(global.len() == local.len(), "the global and local sizes have different dimensions");
         // SAFETY: each pointer is to a live value of the size given.
         unsafe {
-            let kernel = create!(clCreateKernel(program.0, name.as_ptr()));
+            let kernel = Kernel(create!(clCreateKernel(program.0, name.as_ptr())));
             for (index, (size, value)) in (0..).zip(arguments.iter().map(|argument| argument.bytes())) {
-                request!(clSetKernelArg(kernel, index, size, value));
+                request!(clSetKernelArg(kernel.0, index, size, value));
             }
             request!(clEnqueueNDRangeKernel(
                 self.queue,
-                kernel,
-                DIMENSIONS as u32,
+                kernel.0,
+                global.len() as u32,
                 null(),
-                global,
-                local,
+                global.as_ptr(),
+                local.as_ptr(),
                 0,
                 null(),
                 null_mut()

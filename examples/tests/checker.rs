@@ -51,7 +51,7 @@ fn a_million_faults_are_one_finding_with_its_line_calls_and_argument() {
 #[test]
 fn without_findings_the_status_is_the_programs() {
     let folder = Folder::with(SOURCE);
-    folder.launch("check", "64 32 fine").expect(0, &["softwarp: 0 findings"]);
+    folder.launch("check", "64 32 fine").expect(0, &["softwarp: 0 findings, 0 warnings"]);
     folder.launch("check", "64 32 absent").expect(1, &["CL_INVALID_KERNEL_NAME", "softwarp: 0 findings"]);
 }
 
