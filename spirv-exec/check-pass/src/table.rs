@@ -103,10 +103,12 @@ pub enum Use {
 }
 
 impl Use {
+    #[inline]
     pub fn writes(self) -> bool {
         !matches!(self, Self::Read | Self::AtomicRead)
     }
 
+    #[inline]
     pub fn reads(self) -> bool {
         !matches!(self, Self::Write | Self::AtomicWrite)
     }
@@ -127,6 +129,7 @@ pub struct Uses(pub u8);
 impl Uses {
     pub const ALL: Self = Self(0b11111);
 
+    #[inline]
     pub fn has(self, wanted: Use) -> bool {
         self.0 >> wanted as u8 & 1 != 0
     }
@@ -169,6 +172,7 @@ pub struct Touch {
 }
 
 impl Touch {
+    #[inline]
     pub fn bytes(&self) -> u64 {
         u64::from(self.element_bytes * self.count)
     }
@@ -207,6 +211,7 @@ pub enum Call {
 }
 
 impl Call {
+    #[inline]
     pub fn operands(&self, table: &Table) -> usize {
         const IDS: usize = 3;
         match *self {

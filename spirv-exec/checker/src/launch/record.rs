@@ -49,6 +49,20 @@ impl Thread<'_> {
         let (start, offsets) = (binding.bytes.start, binding.limit().saturating_sub(touch.bytes() - 1));
         let mut inside = lanes;
         self.elements.clear();
+        // Usually the lanes are neighbours, have one element each and are all inside.
+        let span = lanes.trailing_zeros() as usize..(u64::BITS - lanes.leading_zeros()) as usize;
+        let row = |operand| &operands.row(operand)[span.clone()];
+        if touch.count == 1
+            && span.len() == lanes.count_ones() as usize
+            && row(OFFSET).iter().fold(true, |all, &offset| all & (offset < offsets))
+        {
+            let values = row(if touch.kind == Use::Write { values } else { OFFSET });
+            self.elements.extend(row(OFFSET).iter().zip(row(ITEM)).zip(values).map(|((&offset, &item), &value)| {
+                Element { address: start + offset, stamp: format.with_item(stamp, item), value }
+            }));
+            operands.clear_answers(span);
+            return lanes;
+        }
         for lane in lanes_of(lanes) {
             let (offset, stamp) = (operands.get(OFFSET, lane), format.with_item(stamp, operands.get(ITEM, lane)));
             operands.answer(lane, 0);

@@ -63,6 +63,16 @@ impl Operands<'_> {
     }
 
     #[inline]
+    pub fn row(&self, operand: usize) -> &[u64] {
+        &self.words[operand * self.lanes..][..self.lanes]
+    }
+
+    #[inline]
+    pub fn clear_answers(&mut self, lanes: Range<usize>) {
+        self.words[lanes].fill(0);
+    }
+
+    #[inline]
     pub fn answer(&mut self, lane: usize, word: u64) {
         self.words[lane] = word;
     }

@@ -3,7 +3,7 @@
 //!
 //! Atomics order accesses as they happened: a release comes before each acquisition that was later in time.
 
-use super::stamp::{Format, SAME_GROUP, SAME_ITEM, SAME_SUB_GROUP, SPREAD};
+use super::stamp::{Format, OTHER_GROUP, SAME_GROUP, SAME_ITEM, SAME_SUB_GROUP, SPREAD};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -32,6 +32,28 @@ struct Release {
     items: u64,
     /// The tick of the last barrier, by which the whole group's accesses are released.
     fenced: u64,
+}
+
+/// A quick test for the usual reasons why a stamp comes before an access that is made now.
+#[derive(Clone, Copy)]
+pub struct Horizon {
+    /// The group's stamps from before its last barrier start here, and are this many.
+    first: u64,
+    fenced: u64,
+    identity: u64,
+}
+
+impl Horizon {
+    #[inline(always)]
+    pub fn is_fenced(self, old: u64) -> bool {
+        (old.wrapping_sub(self.first) < self.fenced) & (old & SPREAD != OTHER_GROUP)
+    }
+
+    /// Also holds where there is no stamp. If it fails, [`Clock::orders`] decides.
+    #[inline(always)]
+    pub fn orders(self, old: u64, new: u64) -> bool {
+        (old == 0) | ((old ^ new) & self.identity == 0) | self.is_fenced(old)
+    }
 }
 
 /// The group that a thread is running.
@@ -127,6 +149,17 @@ impl<'a> Clock<'a> {
         let now = self.releases.time.load(SeqCst);
         self.acquired.resize(self.group_size, 0);
         items.for_each(|item| self.acquired[item as usize] = now);
+    }
+
+    /// `None` once the ticks have run out.
+    #[inline]
+    pub fn horizon(&self, space: Space) -> Option<Horizon> {
+        let (tick, first) = (self.fenced[space as usize], self.format.stamp(self.group, 0, 0));
+        (tick != u64::MAX).then(|| Horizon {
+            first,
+            fenced: self.format.stamp(self.group, tick, 0) - first,
+            identity: self.format.identity(),
+        })
     }
 
     /// Whether a barrier separates an access of this group from those of work-items at this distance.

@@ -68,6 +68,11 @@ impl Page {
         (offset >> self.shift) as usize..(PAGE.min(offset + bytes) >> self.shift) as usize
     }
 
+    #[inline]
+    pub fn has_cells_of(&self, bytes: u64) -> bool {
+        bytes == 1 << self.shift
+    }
+
     pub fn clear(&mut self) {
         self.writes.fill(0);
         self.shares.fill(0);

@@ -1,9 +1,10 @@
 //! Compares an access with the history of its cells, and adds it. A cell has one stamp for plain writes and one for
 //! all other accesses; flags keep what the answer needs of those that a stamp replaced, whatever order they came in.
 
+use super::clock::Horizon;
 use super::stamp::{OTHER_GROUP, SAME_GROUP, SAME_ITEM, SPREAD};
 use super::{Clock, Page, Space};
-use crate::memory::raw;
+use crate::memory::{PAGE, raw};
 use rustc_hash::FxHashSet;
 use softwarp_check_pass::Use;
 
@@ -46,6 +47,45 @@ pub struct Referee<'a> {
     pub clashes: Vec<Clash>,
 }
 
+/// Does what [`Referee::write`] would, for elements of one cell each, until one is not plainly ordered. Gives how many
+/// it has done.
+///
+/// # Safety
+/// The kernel must be about to make these writes.
+#[inline(always)]
+unsafe fn write_ordered(page: &mut Page, elements: &[Element], bytes: u64, horizon: Horizon) -> usize {
+    let (writes, shares) = (&mut page.writes[..], &page.shares[..]);
+    for (done, &Element { address, stamp, value }) in elements.iter().enumerate() {
+        let cell = ((address % PAGE) >> bytes.trailing_zeros()) as usize;
+        let (old, shared) = (writes[cell], shares.get(cell).copied().unwrap_or(0));
+        if !(horizon.orders(old, stamp) & horizon.orders(shared, stamp)) {
+            return done;
+        }
+        // SAFETY: as the caller says.
+        let changed = if old != 0 && unsafe { raw::load(address, bytes) } != value { u64::MAX } else { 0 };
+        let kept = if horizon.is_fenced(old) { REWRITTEN } else { REWRITTEN | REWRITTEN_NOW };
+        writes[cell] = stamp | (old | changed) & kept;
+        // SAFETY: as above.
+        unsafe { raw::store(address, bytes, value) };
+    }
+    elements.len()
+}
+
+/// The same for [`Referee::share`] and plain reads.
+#[inline(always)]
+fn read_ordered(page: &mut Page, elements: &[Element], bytes: u64, horizon: Horizon) -> usize {
+    let (writes, shares) = (&page.writes[..], &mut page.shares[..]);
+    for (done, &Element { address, stamp, .. }) in elements.iter().enumerate() {
+        let cell = ((address % PAGE) >> bytes.trailing_zeros()) as usize;
+        let (old, written) = (shares[cell], writes.get(cell).copied().unwrap_or(0));
+        if !(horizon.orders(old, stamp) & horizon.orders(written, stamp) & (old & UPDATE == 0)) {
+            return done;
+        }
+        shares[cell] = stamp | READ | old & EARLIER;
+    }
+    elements.len()
+}
+
 impl Referee<'_> {
     /// Takes elements of one page. It performs plain writes, so that under the page's lock memory holds the value
     /// of the last one recorded.
@@ -55,6 +95,29 @@ impl Referee<'_> {
     #[inline]
     pub unsafe fn judge(&mut self, page: &mut Page, elements: &[Element], bytes: u64, kind: Use, space: Space) {
         page.prepare(elements.iter().fold(bytes, |bits, element| bits | element.address), kind == Use::Write);
+        let mut elements = elements;
+        if let Some(horizon) = self.clock.horizon(space).filter(|_| page.has_cells_of(bytes)) {
+            // SAFETY: as the caller says.
+            let done = unsafe {
+                match (kind, bytes) {
+                    (Use::Write, 4) => write_ordered(page, elements, 4, horizon),
+                    (Use::Write, _) => write_ordered(page, elements, bytes, horizon),
+                    (Use::Read, _) => read_ordered(page, elements, bytes, horizon),
+                    _ => 0,
+                }
+            };
+            elements = &elements[done..];
+        }
+        if !elements.is_empty() {
+            // SAFETY: as the caller says.
+            unsafe { self.judge_in_full(page, elements, bytes, kind, space) };
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::judge`].
+    #[inline(never)]
+    unsafe fn judge_in_full(&mut self, page: &mut Page, elements: &[Element], bytes: u64, kind: Use, space: Space) {
         let flag = match kind {
             Use::Write => {
                 for element in elements {

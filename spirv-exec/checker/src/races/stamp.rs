@@ -51,6 +51,12 @@ impl Format {
         (1 << (self.group_shift - self.tick_shift)) - 1
     }
 
+    /// The bits that tell work-items apart, and those that say whether a stamp stands for several.
+    #[inline]
+    pub fn identity(self) -> u64 {
+        u64::MAX << self.group_shift | ((1 << self.tick_shift) - (1 << self.item_shift)) | SPREAD
+    }
+
     #[inline]
     pub fn group(self, stamp: u64) -> u64 {
         stamp >> self.group_shift
