@@ -35,7 +35,9 @@ impl Guest {
             .env_remove("OCL_ICD_DEFAULT_PLATFORM")
             // DPC++ hides other vendors' devices unless the list is empty, and has back ends other than OpenCL.
             .env("SYCL_DEVICE_ALLOWLIST", "")
-            .env("ONEAPI_DEVICE_SELECTOR", "opencl:*");
+            .env("ONEAPI_DEVICE_SELECTOR", "opencl:*")
+            // The ICD loader in dpnp's wheels cannot find its own libraries unless those back ends have loaded them.
+            .env("UR_LOADER_PRELOAD_FILTER", "0");
         Ok(command)
     }
 

@@ -9,6 +9,12 @@ fn the_program_sees_this_platform_alone_and_listing_it_writes_nothing() {
 }
 
 #[test]
+fn dpcpp_selects_opencl_alone_but_still_loads_its_other_back_ends() {
+    let print = "echo \"[${SYCL_DEVICE_ALLOWLIST-unset}] $ONEAPI_DEVICE_SELECTOR $UR_LOADER_PRELOAD_FILTER\"";
+    User::new().softwarp(&["run", "sh", "-c", print]).expect(0, &["[] opencl:* 0"]);
+}
+
+#[test]
 fn the_status_is_the_programs() {
     let user = User::new();
     user.softwarp(&["run", "sh", "-c", "exit 42"]).expect(42, &[]);
