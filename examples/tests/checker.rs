@@ -49,6 +49,16 @@ fn a_million_faults_are_one_finding_with_its_line_calls_and_argument() {
 }
 
 #[test]
+fn the_terminal_counts_findings_that_differ_only_in_their_lines() {
+    let lines: String = (1..=8).map(|line| format!("out[get_global_id(0) - {line}00] = 1;\n")).collect();
+    let folder = Folder::with(&format!("kernel void k(global uint *in, global uint *out) {{\n{lines}}}"));
+    let outcome = folder.launch("check --json report.json", "32 32 k");
+    outcome.expect(66, &["- 500]", "3 more places in kernel `k`", "softwarp: 8 findings"]);
+    assert!(!outcome.stderr.contains("- 600]"));
+    assert_eq!(kinds(&folder.report()["findings"]), ["out-of-bounds"; 8]);
+}
+
+#[test]
 fn without_findings_the_status_is_the_programs() {
     let folder = Folder::with(SOURCE);
     folder.launch("check", "64 32 fine").expect(0, &["softwarp: 0 findings, 0 warnings"]);

@@ -1,12 +1,15 @@
 //! The report, as `--json` writes it and as the terminal shows it.
 
 use serde::Serialize;
-use softwarp_checker::{Entry, Finding, Warning, plural};
+use softwarp_checker::{Entry, Finding, Warning, demangled, plural, printable};
+use std::collections::BTreeMap;
 use std::fmt;
 
 const VERSION: u32 = 1;
 /// The terminal shows no more.
 const MOST_WARNINGS: usize = 20;
+/// Nor of the findings that differ only in their lines: in generated code, one cause can give hundreds.
+const MOST_ALIKE: u64 = 5;
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -36,7 +39,18 @@ impl fmt::Display for Report {
         if self.warnings.len() > MOST_WARNINGS {
             writeln!(f, "--json has all {} warnings.", self.warnings.len())?;
         }
-        self.findings.iter().try_for_each(|finding| write!(f, "\n{finding}"))?;
+        let mut alike = BTreeMap::new();
+        for finding in &self.findings {
+            let seen = alike.entry((&finding.side.kernel, &finding.message, &finding.object)).or_insert(0);
+            *seen += 1;
+            if *seen <= MOST_ALIKE {
+                write!(f, "\n{finding}")?;
+            }
+        }
+        for ((kernel, message, _), count) in alike.into_iter().filter(|&(_, count)| count > MOST_ALIKE) {
+            let (places, kernel) = (plural(count - MOST_ALIKE, "more place"), demangled(kernel));
+            writeln!(f, "\n{}", printable(&format!("{places} in kernel `{kernel}`, which --json lists: {message}")))?;
+        }
         let gap = if self.findings.is_empty() { "" } else { "\n" };
         let (findings, warnings) = (self.findings.len() as u64, self.warnings.len() as u64);
         write!(f, "{gap}softwarp: {}, {}", plural(findings, "finding"), plural(warnings, "warning"))?;

@@ -183,6 +183,10 @@ impl Value {
         ffi!(LLVMSetMetadata(self.0, self.metadata_kind(name), LLVMMetadataAsValue(self.context(), node)))
     }
 
+    pub fn untag(self, name: &str) {
+        ffi!(LLVMSetMetadata(self.0, self.metadata_kind(name), std::ptr::null_mut()))
+    }
+
     pub fn has_tag(self, name: &str) -> bool {
         !ffi!(LLVMGetMetadata(self.0, self.metadata_kind(name))).is_null()
     }

@@ -38,6 +38,8 @@ pub fn prepare<'c>(mut program: Program<'c>, variant: &Variant, checks: Checks) 
     for function in Vec::from_iter(module.defined_functions()) {
         function.add_attribute(Position::Function, Attribute::Mark(NEEDS_ENTRY));
         accesses::loosen(function);
+        // Checks make each copy of a loop's body many times dearer to compile, so `#pragma unroll` is not followed.
+        function.instructions().for_each(|instruction| instruction.untag("llvm.loop"));
         marks::add(module, function, checks);
         if checks.has(Fault::Uninitialized) {
             unset::mark(module, function, &mut marked.unset_variables);
