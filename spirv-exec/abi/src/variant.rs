@@ -9,7 +9,8 @@ pub const MAX_WIDTH: u32 = 64;
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Variant {
     pub range: RangeFacts,
-    /// By argument index: the packed format of each image, and the bits of each sampler.
+    /// By argument index: the packed format of each image, the bits of each sampler, and the words of the scalars
+    /// that are to be constants.
     pub bindings: Vec<(u32, u32)>,
     pub options: CodeOptions,
 }
@@ -128,6 +129,18 @@ pub struct Plan {
     /// Instructions in the kernel IR: without loops, a bound on one work-item's work.
     pub instructions: u32,
     pub remarks: Vec<Remark>,
+    pub rivals: Rivals,
+}
+
+/// The other variants that give the same results, and might be faster.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Rivals {
+    /// For [`CodeOptions::width`]. Empty if the tile must stay as it is.
+    pub widths: Vec<u32>,
+    /// The integer arguments on which branches, addresses or divisors depend.
+    pub arguments: Vec<u32>,
+    /// Whether those may be among [`Variant::bindings`].
+    pub may_fold: bool,
 }
 
 /// The groups that code can run.

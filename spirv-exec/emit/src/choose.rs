@@ -1,18 +1,19 @@
 //! Chooses the layout of a kernel: of those that its meaning allows, the one that is estimated to be fastest.
 
 use crate::cost::Estimator;
-use crate::facts::Subject;
+use crate::facts::Analyzer;
 use crate::freedom::Freedom;
 use crate::layout::Layout;
 use crate::storage::Placement;
 use crate::target::Target;
 use softwarp_abi::variant::{Groups, MAX_WIDTH, Variant};
-use softwarp_ir::Kernel;
+use softwarp_ir::analysis::Packs;
+use softwarp_ir::{Kernel, Op};
 
 /// Larger kernels get one register of lanes, since both the choice and wider code cost build time.
 const SEARCH_LIMIT: usize = 3000;
 
-pub fn choose(subject: &Subject, target: &Target, variant: &Variant, freedom: &Freedom) -> Layout {
+pub fn choose(analyzer: &Analyzer, target: &Target, variant: &Variant, freedom: &Freedom) -> Layout {
     let (options, range, extents) = (&variant.options, &variant.range, freedom.extents(variant));
     let groups = |layout: &Layout| match *freedom {
         Freedom::WithinGroups(given) => given,
@@ -23,15 +24,26 @@ pub fn choose(subject: &Subject, target: &Target, variant: &Variant, freedom: &F
     if let Freedom::None(layout) = *freedom {
         return layout;
     }
-    let is_large = subject.kernel.functions.values().map(|f| f.placed().count()).sum::<usize>() > SEARCH_LIMIT;
+    let is_large = analyzer.kernel.functions.values().map(|f| f.placed().count()).sum::<usize>() > SEARCH_LIMIT;
+    // A pack fills a register with fewer lanes.
+    let has_packs = || {
+        let probe = freedom.probe(target, variant);
+        let (entry, order) = (analyzer.kernel.entry(), &analyzer.orders[Kernel::ENTRY]);
+        let stores_vectors =
+            entry.placed().any(|value| matches!(entry.op(value), Op::Store { values, .. } if values.len() > 1));
+        let shapes = || analyzer.shapes(Kernel::ENTRY, order, &probe, &Placement::new(analyzer.kernel, probe.lanes));
+        stores_vectors && !Packs::new(entry, order, &shapes(), &|_| false).is_empty()
+    };
+    let (least_width, least_row) =
+        if !is_large && has_packs() { (target.native_lanes() / 2, 2) } else { (target.native_lanes(), 4) };
     let widths = match options.width {
         Some(width) => width..=width,
         None if is_large => target.native_lanes()..=target.native_lanes(),
-        None => target.native_lanes()..=MAX_WIDTH,
+        None => least_width..=MAX_WIDTH,
     };
     let mut candidates = Vec::new();
     for width in (0..=MAX_WIDTH.ilog2()).map(|power| 1 << power).filter(|width| widths.contains(width)) {
-        candidates.extend(grids(width, extents));
+        candidates.extend(grids(width, extents).filter(|layout| layout.rows == 1 || layout.lanes >= least_row));
         if matches!(freedom, Freedom::WithinGroups(_)) && extents[0] < width && extents[1] * extents[2] > 1 {
             candidates.push(Layout { linear: true, ..Layout::along(0, width) });
         }
@@ -45,7 +57,7 @@ pub fn choose(subject: &Subject, target: &Target, variant: &Variant, freedom: &F
         candidates.push(Layout::along(candidates[0].lane_dimension, 1));
     }
     candidates.iter_mut().for_each(|layout| layout.groups = groups(layout));
-    if let [only] = candidates[..] { only } else { cheapest(subject, target, &candidates, extents) }
+    if let [only] = candidates[..] { only } else { cheapest(analyzer, target, &candidates, extents) }
 }
 
 /// The tiles of `width` work-items that are not much larger than the group.
@@ -57,11 +69,11 @@ fn grids(width: u32, extents: [u32; 3]) -> impl Iterator<Item = Layout> {
     layouts.filter(move |layout| {
         let is_repeat = layout.rows == 1 && layout.row_dimension == 2;
         let fits = layout.tile().iter().zip(extents).all(|(&step, extent)| step <= extent.next_power_of_two());
-        fits && !is_repeat && (layout.rows == 1 || layout.lanes >= 4)
+        fits && !is_repeat
     })
 }
 
-fn cheapest(subject: &Subject, target: &Target, candidates: &[Layout], extents: [u32; 3]) -> Layout {
+fn cheapest(analyzer: &Analyzer, target: &Target, candidates: &[Layout], extents: [u32; 3]) -> Layout {
     // Shapes depend little on the size of a tile, so one analysis serves all tiles that lie the same way.
     let orientation = |l: &Layout| (l.linear, l.lane_dimension, (l.rows > 1).then_some(l.row_dimension));
     let mut candidates = candidates.to_vec();
@@ -70,9 +82,9 @@ fn cheapest(subject: &Subject, target: &Target, candidates: &[Layout], extents: 
     for alike in candidates.chunk_by(|a, b| orientation(a) == orientation(b)) {
         let distance = |layout: &&Layout| (layout.width() == 1, layout.lanes.abs_diff(target.native_lanes()));
         let typical = alike.iter().min_by_key(distance).expect("not empty");
-        let placement = Placement::new(subject.kernel, typical.lanes);
-        let facts = subject.facts(Kernel::ENTRY, typical, &placement);
-        let estimator = Estimator::new(subject.kernel, &facts, target);
+        let placement = Placement::new(analyzer.kernel, typical.lanes);
+        let facts = analyzer.facts(Kernel::ENTRY, typical, &placement);
+        let estimator = Estimator::new(analyzer.kernel, &facts, target);
         costs.extend(
             alike.iter().map(|layout| (estimator.cycles_per_item(layout) / occupancy(layout, extents), *layout)),
         );

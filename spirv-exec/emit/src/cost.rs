@@ -124,12 +124,16 @@ impl<'a> Estimator<'a> {
             let mask_registers = layout.rows as f32 * self.registers(Type::Bool, layout);
             let masks = level.divergent_branches * (2.0 + 3.0 * VECTOR * mask_registers);
             let issue = masks + level.values.iter().map(|&value| self.issue(value, layout)).sum::<f32>();
-            let in_registers =
-                |&value: &Value| self.copies(value, layout) * self.registers(self.facts.function.ty(value), layout);
+            let in_registers = |&value: &Value| {
+                self.copies(value, layout) * self.registers_of(value, self.facts.function.ty(value), layout)
+            };
             let held_masks = if self.target.has_mask_registers() { 0.0 } else { level.divergent_branches.min(1.0) };
             let needed = level.crowd.iter().map(in_registers).sum::<f32>() + held_masks * mask_registers + 2.0;
             let spilled = (1.0 - self.target.registers as f32 / needed).max(0.0);
-            let busy = issue * (1.0 + spilled) + SCALAR;
+            // A spill adds a store and a load to an operation, but nothing to the wait for memory.
+            let is_arithmetic = |value: &&Value| self.facts.function.op(**value).is_arithmetic();
+            let arithmetic: f32 = level.values.iter().filter(is_arithmetic).map(|&v| self.issue(v, layout)).sum();
+            let busy = issue + spilled * (0.25 * issue + (1.0 + spilled) * arithmetic) + SCALAR;
             // Wider tiles wait longer for their slowest work-item.
             let waste = if level.is_divergent { 1.0 + 0.1 * (layout.width() as f32).log2() } else { 1.0 };
             level.weight * waste * busy.hypot(level.latency)
@@ -151,7 +155,9 @@ impl<'a> Estimator<'a> {
             Op::Phi(_) | Op::Part(..) | Op::Keep(_) | Op::Offset { .. } | Op::Cast(CastOp::ZeroExtend, _) => 0.0,
             Op::Atomic { .. } | Op::CompareExchange { .. } | Op::Host(..) | Op::Call(..) => 20.0 + self.called,
             Op::Binary(BinaryOp::FDiv, ..) | Op::Unary(UnaryOp::Sqrt | UnaryOp::Rsqrt, _) => 4.0,
-            Op::Load { count, access, .. } => count as f32 * if access.space == Space::Local { 0.4 } else { 3.0 },
+            Op::Load { count, access, .. } => {
+                count as f32 * if matches!(access.space, Space::Local | Space::Constant) { 0.5 } else { 3.0 }
+            }
             Op::Store { ref values, .. } => 3.0 * values.len() as f32,
             Op::Barrier(_) => TILE_OVERHEAD,
             _ if function.ty(value).is_float() => 0.6,
@@ -170,7 +176,7 @@ impl<'a> Estimator<'a> {
         let each = match function.op(value).access().map(|(address, _)| shapes[address].lanes) {
             Some(Lanes::Linear(linear)) if linear.certain => 2.0 * self.registers(Type::I32, layout),
             Some(Lanes::Linear(_) | Lanes::Varying) => 12.0 * self.registers(Type::I32, layout),
-            None if shapes[value].lanes == Lanes::Varying => self.registers(function.ty(value), layout),
+            None if shapes[value].lanes == Lanes::Varying => self.registers_of(value, function.ty(value), layout),
             _ => 1.0,
         };
         each * self.copies(value, layout)
@@ -185,11 +191,18 @@ impl<'a> Estimator<'a> {
         (bytes * layout.lanes).div_ceil(self.target.vector_bytes) as f32
     }
 
+    /// The members of a pack share their registers.
+    fn registers_of(&self, value: Value, ty: Type, layout: &Layout) -> f32 {
+        let packs = &self.facts.packs;
+        let count = packs.leader(value).map_or(1, |leader| packs.members(leader).len() as u32);
+        self.registers(ty, &Layout { lanes: layout.lanes * count, ..*layout }) / count as f32
+    }
+
     fn issue(&self, value: Value, layout: &Layout) -> f32 {
         let function = self.facts.function;
         let (op, Shape { lanes, .. }) = (function.op(value), self.facts.shapes.values[value]);
         let widest = op.operands().into_iter().chain([value]).map(|v| function.ty(v)).max_by_key(|ty| ty.bits());
-        let registers = self.registers(widest.unwrap_or(Type::I32), layout);
+        let registers = self.registers_of(value, widest.unwrap_or(Type::I32), layout);
         let per_lane = layout.lanes as f32;
         let cycles = match *op {
             _ if self.facts.runs_across_rows(value) => {
@@ -197,6 +210,13 @@ impl<'a> Estimator<'a> {
                 let is_near = op.access().is_some_and(|(_, access)| access.space == Space::Local);
                 per_lane
                     * (0.25 + 1.0 / layout.rows.min(4) as f32 + if is_near { 0.0 } else { 2.0 / layout.rows as f32 })
+            }
+            Op::Load { address, count, access } if self.facts.packs.is_packed_access(value) => {
+                self.packed_access(address, function.ty(value).bytes() * count, access.space, layout)
+            }
+            Op::Store { address, ref values, access } if self.facts.packs.is_packed_access(value) => {
+                let bytes = function.ty(values[0]).bytes() * values.len() as u32;
+                self.packed_access(address, bytes, access.space, layout)
             }
             Op::Load { address, count, access } => {
                 self.access(address, function.ty(value), count, access.space, false, layout)
@@ -220,10 +240,25 @@ impl<'a> Estimator<'a> {
         cycles * self.copies(value, layout)
     }
 
+    /// With this many bytes for each lane.
+    fn packed_access(&self, address: Value, bytes: u32, space: Space, layout: &Layout) -> f32 {
+        let per_line = if space == Space::Local { 0.0 } else { 2.0 };
+        match self.facts.shapes.values[address].lanes {
+            Lanes::Linear(linear) if linear.stride == i64::from(bytes) => {
+                let (registers, lines) =
+                    ((bytes * layout.lanes).div_ceil(self.target.vector_bytes), (bytes * layout.lanes).div_ceil(64));
+                0.5 * registers as f32 + per_line * lines as f32 + f32::from(u8::from(!linear.certain))
+            }
+            _ => layout.lanes as f32 * (1.25 + per_line),
+        }
+    }
+
     fn access(&self, address: Value, ty: Type, count: u32, space: Space, is_store: bool, layout: &Layout) -> f32 {
         let (elements, lanes) = (count as f32, layout.lanes as f32);
         let is_near = matches!(space, Space::Local | Space::Private);
         let per_line = if is_near { 0.0 } else { 2.0 };
+        // A table in constant memory is small.
+        let per_miss = if space == Space::Constant { 0.0 } else { per_line };
         match self.facts.shapes.values[address].lanes {
             Lanes::Uniform => 0.5 * elements,
             Lanes::Linear(linear) if linear.stride == 0 => 1.0 + 0.5 * elements,
@@ -233,7 +268,7 @@ impl<'a> Estimator<'a> {
                 let moves = self.registers(ty, layout) * step.max(elements) * if step > 1.0 { 1.5 } else { 0.5 };
                 moves * (1.0 + f32::from(u8::from(is_store))) + per_line * lines + f32::from(u8::from(!linear.certain))
             }
-            _ => lanes * (1.25 + per_line + 0.25 * elements),
+            _ => lanes * (1.25 + per_miss + 0.25 * elements),
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::layout::Layout;
 use crate::storage::Placement;
 use rustc_hash::FxHashSet;
 use softwarp_ir::analysis::{
-    BlockOrder, Lanes, Liveness, Origin, Shape, Shapes, Tile, is_scattered, origins, rare_blocks,
+    BlockOrder, Lanes, Liveness, Origin, Packs, Shape, Shapes, Tile, is_scattered, origins, rare_blocks,
 };
 use softwarp_ir::{
     Arena, BinaryOp, BlockId, CastOp, Function, FunctionId, Kernel, Op, Query, Space, Storage, Type, Value,
@@ -22,6 +22,7 @@ pub struct Facts<'a> {
     /// Values that are computed where they are used, in the form that is needed there.
     pub floating: Arena<Value, bool>,
     pub liveness: Liveness,
+    pub packs: Packs,
     /// The shapes from row to row, where there are rows and scattered accesses.
     across: Option<Shapes>,
     /// The blocks that hardly ever run.
@@ -54,7 +55,7 @@ impl Facts<'_> {
 }
 
 /// A kernel that is ready for the analyses, with those that hold for any layout.
-pub struct Subject<'a> {
+pub struct Analyzer<'a> {
     pub kernel: &'a Kernel,
     pub orders: &'a Arena<FunctionId, BlockOrder>,
     pub group: Option<&'a Shapes>,
@@ -63,7 +64,7 @@ pub struct Subject<'a> {
     pub small_ids: bool,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Analyzer<'a> {
     pub fn shapes(&self, id: FunctionId, order: &BlockOrder, layout: &Layout, placement: &Placement) -> Shapes {
         let has_rows = layout.rows > 1;
         let leaf = |op: &Op| match *op {
@@ -91,6 +92,7 @@ impl<'a> Subject<'a> {
         Facts {
             function,
             order,
+            packs: Packs::new(function, order, &shapes, &|value| floating[value]),
             shapes,
             across,
             group,

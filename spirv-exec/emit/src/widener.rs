@@ -5,6 +5,7 @@ use crate::facts::Facts;
 use crate::layout::Layout;
 use crate::storage::Placement;
 use crate::target::Target;
+use crate::widen::Tally;
 use rustc_hash::FxHashMap;
 use softwarp_abi::launch::{Launch, Worker};
 use softwarp_abi::variant::{CodeOptions, Remark, RemarkKind};
@@ -34,6 +35,8 @@ pub enum Form {
     /// Whether an uncertain linear value is linear in this row.
     Check,
     Vector,
+    /// Of the leader of a pack, for all its members.
+    Packed,
 }
 
 /// One form of one row of a value.
@@ -106,8 +109,8 @@ pub struct Widener<'a> {
     pub cold: bool,
     /// The accesses to single lanes that have been written out without a loop.
     pub unrolled_lanes: u32,
-    /// The table in which atomic additions are collected, if they are.
-    pub tally: Option<Val>,
+    /// Where atomic additions are collected, if they are.
+    pub tally: Option<Tally>,
     /// Whether some store may bypass the caches.
     pub streams: bool,
     pub remarks: BTreeSet<Remark>,

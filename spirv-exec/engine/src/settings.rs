@@ -101,6 +101,8 @@ settings! {
     isa: Option<Isa> = "", "ISA", optional(choice);
     /// Forces the number of work-items that run together, in kernels that do not use sub-groups.
     width: Option<u32> = "", "LANES", optional(width);
+    /// Whether a launch that keeps being repeated tries other code for its kernel, and keeps the fastest.
+    tune: bool = "on", "on|off", switch;
     /// Names kernels for `perf report`, in `/tmp/perf-PID.map`.
     perf_map: bool = "off", "on|off", switch;
     /// Writes every stage of each generated kernel, its object file, and a script that shows gdb the loaded code, to this folder.

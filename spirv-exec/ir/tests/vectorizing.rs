@@ -1,6 +1,6 @@
 //! The analyses and passes behind the vectorizer, on short kernels.
 
-use softwarp_ir::analysis::{BlockOrder, Lanes, Linear, Shape, Shapes, Tile};
+use softwarp_ir::analysis::{BlockOrder, Lanes, Linear, Packs, Shape, Shapes, Tile};
 use softwarp_ir::{Function, Kernel, Op, Query, Value, passes, verify};
 
 fn kernel(body: &str) -> Kernel {
@@ -116,6 +116,56 @@ fn neighbouring_loads_merge_unless_a_store_may_come_between() {
         passes::merge_accesses(&mut kernel.functions[Kernel::ENTRY], &shapes);
         verify(&kernel).unwrap();
         assert_eq!(accesses(&kernel), expected);
+    }
+}
+
+#[test]
+fn components_are_packed_only_if_none_is_needed_alone() {
+    let extra_use = "v9 = void store arg0, [v4] global align 4";
+    for (second, more, expected) in [("mul", "", 4), ("add", "", 0), ("mul", extra_use, 0)] {
+        let kernel = kernel(&format!(
+            "v0 = ptr offset arg0, global_id.0 scale 8
+             v1 = i32 load v0 count 2 global align 8
+             v2 = i32 part v1, 0
+             v3 = i32 part v1, 1
+             v4 = i32 mul v2, arg1
+             v5 = i32 {second} v3, 7:i32
+             v6 = void store v0, [v4, v5] global align 8
+             {more}
+             return []"
+        ));
+        let (entry, (order, shapes)) = (kernel.entry(), analyze(kernel.entry()));
+        let packs = Packs::new(entry, &order, &shapes, &|_| false);
+        assert_eq!(entry.placed().filter(|&value| packs.leader(value).is_some()).count(), expected, "{second} {more}");
+    }
+}
+
+#[test]
+fn a_product_is_fused_only_where_both_operations_allow_it_and_nothing_else_needs_it() {
+    let cases = [
+        ("f_add v1, v0 contract", "v0", "mul_add"),
+        ("f_sub v1, v0 contract", "v0", "f_neg mul_add"),
+        ("f_add v1, v0", "v0", "f_mul f_add"),
+        ("f_add v1, v0 contract", "v1", "f_mul f_add"),
+    ];
+    for (sum, stored, expected) in cases {
+        let mut kernel = kernel(&format!(
+            "v0 = f32 load arg0 global align 4
+             v1 = f32 f_mul v0, v0 contract
+             v2 = f32 {sum}
+             v3 = void store arg0, [v2, {stored}] global align 4
+             return []"
+        ));
+        passes::contract(&mut kernel.functions[Kernel::ENTRY]);
+        passes::remove_dead_code(&mut kernel.functions[Kernel::ENTRY]);
+        verify(&kernel).unwrap();
+        let name = |value| match kernel.entry().op(value) {
+            Op::Unary(op, _) => Some(op.to_string()),
+            Op::Binary(op, ..) => Some(op.to_string()),
+            Op::Ternary(op, ..) => Some(op.to_string()),
+            _ => None,
+        };
+        assert_eq!(kernel.entry().placed().filter_map(name).collect::<Vec<_>>().join(" "), expected);
     }
 }
 

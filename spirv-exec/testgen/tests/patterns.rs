@@ -21,6 +21,51 @@ const PATTERNS: &[(&str, &str, &[RemarkKind])] = &[
         "if (in[i] & 1) { uint4 v = ((global const uint4*)in)[in[i] % 999]; out0[i] = v.x - v.w; }",
         &[Gather],
     ),
+    (
+        "packed filter",
+        "global const uint4 *v = (global const uint4*)in; uint4 s = (uint4)(1, 2, p0, p1);
+         for (int k = 0; k < p2; k++) s = max(s * 3 + v[i + k] * in[k], v[i + 1].wzyx);
+         ((global uint4*)out0)[i] = s;",
+        &[],
+    ),
+    (
+        "packs in a divergent loop",
+        "global const uint4 *v = (global const uint4*)in; uint4 s = v[i];
+         for (int k = i % 5; k; k--) { uint4 t = v[k * 9 + i]; s = t > s ? t - s : s.yxwz + t; }
+         if (i % 7) ((global uint4*)out0)[i] = s;",
+        &[Gather, Scalar],
+    ),
+    (
+        "packs apart",
+        "global const uint4 *v = (global const uint4*)in;
+         if (i != p0) ((global uint4*)out0)[2 * i] = v[in[i] % 999] + v[3 * i] + (uint4)(i, x, i * i, l);",
+        &[Gather, Scatter],
+    ),
+    (
+        "packed pixels",
+        "global const uchar4 *v = (global const uchar4*)in;
+         float4 s = convert_float4(v[i]) * .75f + convert_float4(v[clamp(i - 1, 0, 200)]);
+         if (i < p0) ((global uchar4*)out0)[i] = add_sat(convert_uchar4_sat(s), (uchar4)(1, 2, 3, 4));",
+        &[],
+    ),
+    (
+        "packs across a barrier",
+        "local uint2 t[128]; uint2 own = ((global const uint2*)in)[i] * 5; t[l] = own + 1;
+         barrier(CLK_LOCAL_MEM_FENCE); ((global uint2*)out0)[i] = own ^ t[size - 1 - l];",
+        &[Gather],
+    ),
+    (
+        "narrow tables",
+        "global const uchar *bytes = (global const uchar*)in + p2; uint v = in[i];
+         if (v % 3) out0[i] = bytes[(int)(v % 99) - 5] + ((global const short*)in)[v % 77 + 1] + bytes[(size_t)(v % 88) * 3];",
+        &[Gather],
+    ),
+    ("wrapped rows", "out0[i] = in[((i + 960) & 960) + ((i + 63) & 63)];", &[]),
+    (
+        "busy counters",
+        "uint v = in[i]; for (int k = 0; k < p1; k++) atomic_add(out0 + (v + k * k) % 700, v - k);",
+        &[Scalar],
+    ),
     ("row walk", "uint s = 0; for (int k = 0; k < p1; k++) s = s * 3 + in[i * p1 + k]; out0[i] = s;", &[Gather]),
     (
         "byte walk",

@@ -5,7 +5,8 @@ use super::mask::Active;
 use crate::asm::{Ty, Val, ins};
 use crate::transpose::SEGMENT_BYTES;
 use crate::widener::Widener;
-use softwarp_ir::analysis::Lanes;
+use rustc_hash::FxHashSet;
+use softwarp_ir::analysis::{Lanes, Linear, Rule};
 use softwarp_ir::{Access, CastOp, Op, Space, Type, Value};
 
 /// One row of a load, a store or an atomic operation.
@@ -219,8 +220,24 @@ impl Widener<'_> {
     }
 
     /// Whether elements are best transposed within segments, for want of permutations across two registers.
-    pub fn is_segmented(&self, reference: &Reference) -> bool {
-        !self.unit.target.has_mask_registers() && reference.element.times(reference.count).bytes() == SEGMENT_BYTES
+    pub fn is_segmented(&self, piece: Ty) -> bool {
+        !self.unit.target.has_mask_registers() && piece.bytes() == SEGMENT_BYTES
+    }
+
+    /// Whether the code for an address that fails its check should be as small as can be. Not if the address comes from
+    /// a bit mask that changes as the program runs: the first rounds of a butterfly network all fail.
+    pub fn is_failure_cold(&self, address: Value) -> bool {
+        let (function, mut work, mut seen) = (self.facts.function, vec![address], FxHashSet::default());
+        while let Some(value) = work.pop().filter(|_| !self.cold) {
+            let Lanes::Linear(Linear { certain: false, rule, .. }) = self.shape(value).lanes else { continue };
+            match *function.op(value) {
+                Op::Binary(_, _, mask) if rule == Rule::Compare && function.signed_constant(mask).is_none() => {
+                    return false;
+                }
+                ref op => work.extend(op.operands().into_iter().filter(|&operand| seen.insert(operand))),
+            }
+        }
+        true
     }
 
     /// The distance between the adjacent elements of one lane.

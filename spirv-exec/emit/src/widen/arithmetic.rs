@@ -8,17 +8,12 @@ use softwarp_ir::{BinaryOp, CastOp, Flags, Op, Predicate, TernaryOp, Type, Unary
 use std::mem::offset_of;
 
 fn float_flags(flags: Flags) -> &'static str {
-    match () {
-        _ if flags.has(Flags::APPROXIMATE) => "contract afn arcp nsz",
-        _ if flags.has(Flags::CONTRACT) => "contract",
-        _ => "",
-    }
+    if flags.has(Flags::APPROXIMATE) { "contract afn arcp nsz" } else { "" }
 }
 
 impl<'a> Widener<'a> {
     pub fn arithmetic(&mut self, value: Value, operand: &mut dyn FnMut(&mut Self, Value) -> Val) -> Val {
         let instruction = &self.facts.function.values[value];
-        let (element, flags) = (self.scalar_ty(value).element, instruction.flags);
         if let Op::Select(condition, yes, no) = instruction.op {
             let (yes, no) = (operand(self, yes), operand(self, no));
             let is_uniform = self.shape(condition) == Shape::UNIFORM;
@@ -27,8 +22,15 @@ impl<'a> Widener<'a> {
         }
         let operands: smallvec::SmallVec<[Val; 3]> =
             instruction.op.operands().iter().map(|&v| operand(self, v)).collect();
-        let a = operands[0];
+        self.apply(value, &operands)
+    }
+
+    /// Does an instruction's operation on operands of any one length.
+    pub fn apply(&mut self, value: Value, operands: &[Val]) -> Val {
+        let instruction = &self.facts.function.values[value];
+        let (element, flags, a) = (self.scalar_ty(value).element, instruction.flags, operands[0]);
         match instruction.op {
+            Op::Select(..) => self.blend(a, operands[1], operands[2]),
             Op::Unary(op, _) => self.unary(op, a, flags),
             Op::Binary(op, ..) => {
                 // Only where the scalar is an active work-item's does its promise hold; loop analysis needs it.
@@ -45,7 +47,7 @@ impl<'a> Widener<'a> {
                     TernaryOp::FunnelLeft => "fshl",
                     TernaryOp::FunnelRight => "fshr",
                 };
-                self.asm.intrinsic(name, a.ty, &operands)
+                self.asm.intrinsic(name, a.ty, operands)
             }
             Op::Compare(predicate, ..) => self.compare(predicate, a, operands[1]),
             Op::Cast(op, input) if self.facts.function.ty(input) == Type::Bool => {
@@ -88,7 +90,8 @@ impl<'a> Widener<'a> {
         let name = llvm_name(op);
         match op {
             Add | Sub | Mul | And | Or | Xor => self.asm.binary(name, a, b),
-            FAdd | FSub | FMul | FDiv => ins!(self.asm, a.ty, "{name} {} {a}, {b:#}", float_flags(flags)),
+            FAdd | FSub | FMul => self.asm.binary(name, a, b),
+            FDiv => ins!(self.asm, a.ty, "{name} {} {a}, {b:#}", float_flags(flags)),
             UDiv | SDiv | URem | SRem => self.divide(a, b, matches!(op, SDiv | SRem), matches!(op, URem | SRem)),
             UMulHigh | SMulHigh => self.multiply_high(a, b, op == SMulHigh),
             Shl | LShr | AShr => {
@@ -163,8 +166,14 @@ impl<'a> Widener<'a> {
             CastOp::Truncate | CastOp::ZeroExtend => return self.asm.resize(a, element, false),
             CastOp::SignExtend => return self.asm.resize(a, element, true),
             CastOp::FloatToSigned | CastOp::FloatToUnsigned => {
-                let whole = self.asm.cast(if op == CastOp::FloatToSigned { "fptosi" } else { "fptoui" }, a, element);
-                return self.asm.freeze(whole);
+                // What does not fit a narrow type wraps at every width; LLVM would saturate it in some vectors.
+                let whole = match op {
+                    _ if element.bits() < 32 => self.asm.cast("fptosi", a, Type::I32),
+                    CastOp::FloatToSigned => self.asm.cast("fptosi", a, element),
+                    _ => self.asm.cast("fptoui", a, element),
+                };
+                let whole = self.asm.freeze(whole);
+                return self.asm.resize(whole, element, true);
             }
             CastOp::FloatResize if element.bits() < a.ty.element.bits() => "fptrunc",
             CastOp::FloatResize => "fpext",

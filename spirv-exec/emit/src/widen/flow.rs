@@ -2,7 +2,7 @@
 
 use crate::asm::{Label, Ty, Val, ins, put};
 use crate::widen::atomic::ordering;
-use crate::widener::{Carried, Form, Widener};
+use crate::widener::{Carried, Form, Piece, Widener};
 use softwarp_abi::launch::Launch;
 use softwarp_ir::analysis::{Node, Position, Schedule, Stop, is_rare};
 use softwarp_ir::{BlockId, Exit, Op, Order, Value, passes};
@@ -178,9 +178,14 @@ impl<'a> Widener<'a> {
         let joins = stop.joins_at(destination);
         for (phi, incoming) in self.facts.function.phis(to) {
             let &(_, input) = incoming.iter().find(|(block, _)| *block == from).expect("a phi covers each edge");
-            for (_, row, form) in self.pieces(phi) {
-                let value = self.piece((input, row, form));
-                let mask = (joins && form == Form::Vector).then(|| self.row_mask(masks, phi, row));
+            for (_, row, form) in self.pieces(phi).into_iter().filter(|piece| piece.0 == phi) {
+                let value = if form == Form::Packed {
+                    self.packed_input(phi, from, row)
+                } else {
+                    self.piece((input, row, form))
+                };
+                let mask =
+                    (joins && matches!(form, Form::Vector | Form::Packed)).then(|| self.row_mask(masks, phi, row));
                 self.merge_into(Carried::Incoming((phi, row, form)), value, mask);
             }
         }
@@ -193,10 +198,10 @@ impl<'a> Widener<'a> {
     }
 
     /// With a mask, the other lanes keep what the cell had.
-    fn merge_into(&mut self, carried: Carried, mut value: Val, mask: Option<Val>) -> Val {
+    pub fn merge_into(&mut self, carried: Carried, mut value: Val, mask: Option<Val>) -> Val {
         let cell = self.cell(carried);
         if let Some(mask) = mask {
-            let old = self.asm.get(cell);
+            let (old, mask) = (self.asm.get(cell), self.repeat_lanes(mask, cell.ty.lanes / mask.ty.lanes));
             value = self.blend(mask, value, old);
         }
         self.asm.set(cell, value);
@@ -205,6 +210,8 @@ impl<'a> Widener<'a> {
 
     fn instruction(&mut self, value: Value) {
         let whole = match *self.facts.function.op(value) {
+            _ if self.facts.packs.leader(value) == Some(value) => return self.pack_instruction(value),
+            _ if self.facts.packs.leader(value).is_some() => return,
             Op::Phi(_) => return self.phi(value),
             Op::Keep(kept) => return self.keep(value, kept),
             Op::Part(tuple, index) => {
@@ -240,11 +247,16 @@ impl<'a> Widener<'a> {
 
     fn phi(&mut self, phi: Value) {
         for piece in self.pieces(phi) {
-            let cell = self.cell(Carried::Incoming(piece));
-            let value = self.asm.get(cell);
-            self.asm.set(cell, cell.ty.undefined());
+            let value = self.take_incoming(piece);
             self.define(piece, value);
         }
+    }
+
+    pub fn take_incoming(&mut self, piece: Piece) -> Val {
+        let cell = self.cell(Carried::Incoming(piece));
+        let value = self.asm.get(cell);
+        self.asm.set(cell, cell.ty.undefined());
+        value
     }
 
     fn keep(&mut self, keep: Value, kept: Value) {

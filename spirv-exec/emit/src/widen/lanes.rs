@@ -57,6 +57,17 @@ impl Widener<'_> {
         }
     }
 
+    /// One lane's elements of a pack.
+    pub fn pick_several(&mut self, from: ByLane, lane: Val, count: u32) -> Val {
+        match from {
+            ByLane::Same(scalar) => self.asm.splat(scalar, count),
+            ByLane::Array { pointer, ty } => {
+                let elements = ins!(self.asm, Ty::PTR, "getelementptr {}, {pointer}, {lane}", ty.times(count));
+                self.asm.load(ty.times(count), elements, ty.element.bytes())
+            }
+        }
+    }
+
     pub fn put(&mut self, into: ByLane, lane: Val, value: Val) {
         if let ByLane::Array { pointer, .. } = into {
             let element = ins!(self.asm, Ty::PTR, "getelementptr {}, {pointer}, {lane}", value.ty);

@@ -1,13 +1,13 @@
 //! Loads: one scalar, one wide vector and shuffles, a gather, or lane by lane.
 
-use super::address::{Reference, is_dense};
+use super::address::{Reference, Scattered, is_dense};
 use super::atomic::ordering;
 use super::mask::Active;
 use crate::asm::{Ty, Val, ins, put};
 use crate::widener::Widener;
 use softwarp_abi::variant::RemarkKind;
 use softwarp_ir::analysis::Lanes;
-use softwarp_ir::{Access, Order, Value};
+use softwarp_ir::{Access, Order, Type, Value};
 
 /// The least distance at which data is asked for.
 const PREFETCH_BYTES: u64 = 192;
@@ -19,6 +19,14 @@ impl Widener<'_> {
             let active = this.active(this.shape(value).rows, row);
             Reference { address, row, bytes: 0, element: this.scalar_ty(value), count, access, active }
         };
+        if self.facts.packs.is_packed_access(value) {
+            for row in rows {
+                let reference = reference(self, row);
+                let pack = self.load_pack(&reference);
+                self.parts.insert((value, row), vec![pack]);
+            }
+            return;
+        }
         let row_by_row = |this: &mut Self| {
             let load = |row| {
                 let reference = reference(this, row);
@@ -42,7 +50,7 @@ impl Widener<'_> {
         }
     }
 
-    fn load_row(&mut self, reference: &Reference) -> Vec<Val> {
+    pub fn load_row(&mut self, reference: &Reference) -> Vec<Val> {
         let size = reference.element.element.bytes();
         let general = |this: &mut Self| this.load_scattered(reference);
         if let Some(butterfly) = self.butterfly(reference) {
@@ -69,7 +77,12 @@ impl Widener<'_> {
             let all = self.all(reference.active.mask);
             fits = self.asm.and(fits, all);
         }
-        self.mostly(fits, |this| this.load_dense(reference, step, can_mask), general)
+        let is_cold = self.is_failure_cold(reference.address);
+        let otherwise = |this: &mut Self| {
+            this.cold = is_cold;
+            general(this)
+        };
+        self.mostly(fits, |this| this.load_dense(reference, step, can_mask), otherwise)
     }
 
     fn load_scalars(&mut self, reference: &Reference) -> Vec<Val> {
@@ -112,7 +125,7 @@ impl Widener<'_> {
         if step == 1 && count == 1 {
             return vec![wide];
         }
-        if step == i64::from(count) && self.is_segmented(reference) {
+        if step == i64::from(count) && self.is_segmented(reference.element.times(count)) {
             let pieces: Vec<_> =
                 (0..lanes).map(|lane| self.asm.permute(wide, lane * count..(lane + 1) * count)).collect();
             return self.asm.transpose_pieces(&pieces);
@@ -143,20 +156,19 @@ impl Widener<'_> {
     fn load_scattered(&mut self, reference: &Reference) -> Vec<Val> {
         let (ty, mask) = (reference.element.times(self.layout.lanes), reference.active.mask);
         self.remark(if reference.is_watched() { RemarkKind::Scalar } else { RemarkKind::Gather });
-        let can_gather = self.unit.target.gathers && ty.element.bytes() >= 4 && ty.lanes >= 4;
+        let is_narrow = ty.element.bytes() < 4;
+        let can_gather =
+            self.unit.target.gathers && ty.lanes >= 4 && (!is_narrow || reference.align() == ty.element.bytes());
         let is_strided = matches!(self.shape(reference.address).lanes, Lanes::Linear(linear) if linear.certain);
         if reference.is_watched() || (self.is_compact() && !(can_gather && reference.count == 1)) {
             self.load_in_a_loop(reference)
-        } else if can_gather && reference.count == 1 && (self.is_compact() || !is_strided) {
+        } else if can_gather && reference.count == 1 && (self.is_compact() || !(is_strided || is_narrow)) {
+            if is_narrow {
+                return vec![self.gather_narrow(reference)];
+            }
             let scattered = self.scattered(reference);
-            let (pointers, truths, zeros) = (self.pointers(scattered), self.truths(mask), ty.constant(0));
-            let (list, align) = (pointers.ty, reference.align());
-            vec![ins!(
-                self.asm,
-                ty,
-                "call {ty} @llvm.masked.gather({list} align {align} {pointers:#}, {truths}, {zeros})"
-            )]
-        } else if is_strided || ty.element.bytes() < 4 {
+            vec![self.gather(scattered, ty.element, reference.align(), mask)]
+        } else if is_strided || is_narrow {
             let (all, active) = (self.all(mask), Active { mask: mask.ty.constant(-1), any: Val::TRUE });
             let whole = Reference { active, ..*reference };
             self.mostly(all, |this| this.load_each_lane(&whole), |this| this.load_scattered(reference))
@@ -165,26 +177,33 @@ impl Widener<'_> {
         }
     }
 
+    pub fn gather(&mut self, from: Scattered, element: Type, align: u32, mask: Val) -> Val {
+        let (pointers, truths, ty) = (self.pointers(from), self.truths(mask), mask.ty.of(element));
+        let (list, zeros) = (pointers.ty, ty.constant(0));
+        ins!(self.asm, ty, "call {ty} @llvm.masked.gather({list} align {align} {pointers:#}, {truths}, {zeros})")
+    }
+
     /// Each lane's elements in one load, then a transposition. With a known stride, all lanes must be active.
     pub fn load_each_lane(&mut self, reference: &Reference) -> Vec<Val> {
-        let (lanes, count, align) = (self.layout.lanes, reference.count, reference.align());
-        let addresses = self.readable_addresses(reference);
-        self.unrolled_lanes += lanes;
-        let lane_numbers = (0..lanes).map(|lane| Ty::I64.constant(lane.into()));
-        if count == 1 {
-            return vec![lane_numbers.fold(reference.element.times(lanes).undefined(), |vector, lane| {
-                let pointer = self.lane_pointer(addresses, lane);
-                let element = self.asm.load(reference.element, pointer, align);
-                self.asm.insert(vector, element, lane)
-            })];
+        if reference.count > 1 {
+            let pieces = self.load_lanes(reference, reference.element.times(reference.count));
+            return self.asm.transpose_pieces(&pieces);
         }
-        let pieces: Vec<_> = lane_numbers
-            .map(|lane| {
-                let pointer = self.lane_pointer(addresses, lane);
-                self.asm.load(reference.element.times(count), pointer, align)
-            })
-            .collect();
-        self.asm.transpose_pieces(&pieces)
+        let (elements, empty) =
+            (self.load_lanes(reference, reference.element), reference.element.times(self.layout.lanes));
+        let insert = |vector, (lane, element)| self.asm.insert(vector, element, Ty::I64.constant(lane));
+        vec![(0..).zip(elements).fold(empty.undefined(), insert)]
+    }
+
+    /// One load of this type for each lane.
+    pub fn load_lanes(&mut self, reference: &Reference, ty: Ty) -> Vec<Val> {
+        let addresses = self.readable_addresses(reference);
+        self.unrolled_lanes += self.layout.lanes;
+        let load = |lane: u32| {
+            let pointer = self.lane_pointer(addresses, Ty::I64.constant(lane.into()));
+            self.asm.load(ty, pointer, reference.align())
+        };
+        (0..reference.active.mask.ty.lanes).map(load).collect()
     }
 
     fn load_in_a_loop(&mut self, reference: &Reference) -> Vec<Val> {

@@ -15,6 +15,8 @@ mod leaves;
 mod linear;
 mod load;
 mod mask;
+mod narrow_gather;
+mod pack;
 mod rarely;
 mod region;
 mod rsqrt;
@@ -24,4 +26,4 @@ mod tally;
 mod values;
 
 pub use address::is_dense;
-pub use tally::can_tally;
+pub use tally::{TALLY_BYTES, Tally, can_tally};

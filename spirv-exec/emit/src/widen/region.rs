@@ -74,6 +74,9 @@ impl Widener<'_> {
         if regions.iter().any(|region| region.is_partial) {
             context.destinations = Some(reserve(u64::from(4 * self.layout.width()).max(64)));
         }
+        // The members of a pack share their pieces.
+        pieces.sort_by_key(|&(value, row, form)| (value, row, form as u8));
+        pieces.dedup();
         // Sizes are powers of two, so that falling sizes need no padding.
         pieces.sort_by_key(|&piece| std::cmp::Reverse(self.piece_ty(piece).bytes()));
         context.offsets = pieces.into_iter().map(|piece| (piece, reserve(self.piece_ty(piece).bytes()))).collect();

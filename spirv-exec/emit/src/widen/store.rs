@@ -25,6 +25,7 @@ impl Widener<'_> {
             for row in this.rows_of(store) {
                 let reference = reference(this, row);
                 match this.element_step(&reference) {
+                    _ if this.facts.packs.is_packed_access(store) => this.store_pack(&reference, values),
                     step if step == element.bytes() => this.store_row(&reference, values),
                     step => (0..).zip(values).for_each(|(i, &v)| this.store_row(&reference.element(i, step), &[v])),
                 }
@@ -57,7 +58,16 @@ impl Widener<'_> {
                         || (linear.stride == -size && values.len() == 1)) =>
             {
                 let check = self.check(reference.address, reference.row);
-                self.either(check, |this| this.store_dense(reference, values, linear.stride < 0), general);
+                let dense = |this: &mut Self| {
+                    let vectors = this.vectors(values, reference.row);
+                    let wide = this.interleave(&vectors);
+                    this.store_dense(reference, wide, linear.stride < 0, &general)
+                };
+                let is_cold = self.is_failure_cold(reference.address);
+                self.either(check, dense, |this| {
+                    this.cold = is_cold;
+                    general(this)
+                });
             }
             _ => general(self),
         }
@@ -91,14 +101,13 @@ impl Widener<'_> {
     }
 
     /// The values in the order of memory: each lane's elements together.
-    fn interleave(&mut self, reference: &Reference, values: &[Value]) -> Val {
-        let (lanes, count) = (self.layout.lanes, values.len() as u32);
-        let vectors: Vec<_> = self.vectors(values, reference.row);
-        if self.is_segmented(reference) {
-            let pieces = self.asm.transpose_elements(&vectors);
+    pub fn interleave(&mut self, vectors: &[Val]) -> Val {
+        let (lanes, count) = (self.layout.lanes, vectors.len() as u32);
+        if self.is_segmented(vectors[0].ty.times(count)) {
+            let pieces = self.asm.transpose_elements(vectors);
             return self.asm.concatenate(&pieces);
         }
-        let joined = self.asm.concatenate(&vectors);
+        let joined = self.asm.concatenate(vectors);
         if count == 1 {
             joined
         } else {
@@ -106,20 +115,17 @@ impl Widener<'_> {
         }
     }
 
-    fn store_dense(&mut self, reference: &Reference, values: &[Value], reversed: bool) {
+    /// `wide` is in the order of memory, or its reverse. `apart` stores the same lane by lane.
+    pub fn store_dense(&mut self, reference: &Reference, mut wide: Val, reversed: bool, apart: &dyn Fn(&mut Self)) {
         let (lanes, count, align) = (self.layout.lanes, reference.count, reference.align());
-        let (mut wide, mask) = (self.interleave(reference, values), reference.active.mask);
-        let mut bytes = 0;
+        let (mask, mut bytes) = (reference.active.mask, 0);
         if reversed {
             wide = self.asm.permute(wide, (0..lanes).rev());
             bytes = -i64::from(lanes - 1) * reference.element.bytes() as i64;
         }
         let wide_truths = |this: &mut Self| {
-            let spread = match (reversed, count) {
-                (false, 1) => mask,
-                (true, _) => this.asm.permute(mask, (0..lanes).rev()),
-                (false, _) => this.asm.permute(mask, (0..lanes * count).map(|i| i / count)),
-            };
+            let spread =
+                if reversed { this.asm.permute(mask, (0..lanes).rev()) } else { this.repeat_lanes(mask, count) };
             this.truths(spread)
         };
         let target = self.unit.target;
@@ -141,7 +147,7 @@ impl Widener<'_> {
                     put!(this.asm, "call void @llvm.masked.store({wide}, ptr align {align} {pointer:#}, {truths})")
                 });
             } else {
-                this.store_scattered(reference, values);
+                apart(this);
             }
         };
         if target.has_mask_registers() && !mask.is_ones() {
@@ -195,6 +201,11 @@ impl Widener<'_> {
             let (all, vectors) = (self.all(mask), self.vectors(values, reference.row));
             let whole = |this: &mut Self| this.store_each_lane(reference, &vectors);
             return self.either(all, whole, |this| this.store_scattered(reference, values));
+        }
+        if count > 1 && count.is_power_of_two() && !reference.is_watched() {
+            let vectors = self.vectors(values, reference.row);
+            let pack = self.interleave(&vectors);
+            return self.store_pieces(reference, pack);
         }
         let addresses = self.addresses(reference);
         let arrays: Vec<_> = values.iter().map(|&value| self.spill_value(value, reference.row)).collect();

@@ -20,11 +20,18 @@ impl Widener<'_> {
             Form::Base => Ty::I64,
             Form::Check => Ty::BOOL,
             Form::Vector => self.vector_ty(self.facts.function.ty(value)),
+            Form::Packed => {
+                let count = self.facts.packs.members(value).len() as u32;
+                self.vector_ty(self.facts.function.ty(value)).times(self.layout.lanes * count)
+            }
         }
     }
 
     /// The pieces from which every form of a value can be made.
     pub fn pieces(&self, value: Value) -> Vec<Piece> {
+        if let Some(leader) = self.facts.packs.leader(value) {
+            return self.rows_of(leader).map(|row| (leader, row, Form::Packed)).collect();
+        }
         let forms: &[Form] = match self.shape(value).lanes {
             Lanes::Uniform => &[Form::Scalar],
             Lanes::Linear(linear) if linear.certain => &[Form::Base],
@@ -113,7 +120,8 @@ impl Widener<'_> {
 
     pub fn define(&mut self, piece: Piece, result: Val) {
         self.learn(piece, result);
-        if self.facts.liveness.leaves_block[piece.0] {
+        let values = if piece.2 == Form::Packed { self.facts.packs.members(piece.0) } else { &[piece.0][..] };
+        if values.iter().any(|&value| self.facts.liveness.leaves_block[value]) {
             let cell = self.cell(Carried::Value(piece));
             self.asm.set(cell, result);
         }

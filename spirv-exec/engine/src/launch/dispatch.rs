@@ -3,8 +3,10 @@
 use super::arena::{Arenas, Needs};
 use super::float_mode::FloatMode;
 use super::kernel::Executable;
+use super::race::{Race, Side};
 use super::shape::Shape;
 use super::shuffle::Permutation;
+use super::tuning::{Situation, Trial};
 use super::{Range, Watcher, volume};
 use crate::pool::Chunks;
 use crate::profile::describe_size;
@@ -14,11 +16,12 @@ use smallvec::SmallVec;
 use softwarp_abi::launch::{Launch, Worker};
 use softwarp_abi::program::ArgumentKind;
 use softwarp_abi::tool::Tool;
+use softwarp_abi::variant::Plan;
 use std::any::Any;
 use std::io::Write;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const LOCAL_ARGUMENT_ALIGNMENT: u64 = 128;
 
@@ -26,7 +29,11 @@ const LOCAL_ARGUMENT_ALIGNMENT: u64 = 128;
 #[derive(Clone)]
 pub struct Dispatch {
     executable: Arc<Executable>,
+    /// Another code that shares this launch.
+    trial: Option<Arc<Trial>>,
     range: Range,
+    /// The application's groups, which the shape's may replace.
+    local: [u64; 3],
     shape: Shape,
     private_bytes: u64,
     /// By linear index.
@@ -64,7 +71,21 @@ impl Dispatch {
             )));
         }
         shape.threads = shape.threads.min((room / private_bytes.max(1)) as usize);
-        Ok(Self { executable, range: *range, groups: 0..volume(shape.num_groups), shape, private_bytes })
+        let groups = 0..volume(shape.num_groups);
+        Ok(Self { executable, trial: None, range: *range, local, groups, shape, private_bytes })
+    }
+
+    /// The same launch in laps, with groups that suit both codes.
+    fn shared_with(&self, trial: Arc<Trial>) -> Option<Self> {
+        let plans = [&self.executable.plan, &trial.rival()?.plan];
+        let both = Plan { tile: [0, 1, 2].map(|d| plans[0].tile[d].max(plans[1].tile[d])), ..plans[0].clone() };
+        let mut shape = Shape::new(&both, self.range.global, self.local, self.shape.threads.max(2));
+        let groups = 0..volume(shape.num_groups);
+        let lap = Race::lap_size(groups.end, self.shape.threads)?;
+        (shape.threads, shape.chunk_sizes) = (self.shape.threads, lap..=lap);
+        let private_bytes = plans.iter().map(|plan| plan.private_bytes(shape.local_size)).max()?;
+        let fits = private_bytes <= host::memory() / 2 / shape.threads as u64;
+        fits.then(|| Self { trial: Some(trial), groups, shape, private_bytes, ..self.clone() })
     }
 
     /// The same launch with only these groups, by linear index. The code must keep the application's groups.
@@ -136,6 +157,27 @@ impl Dispatch {
     }
 
     unsafe fn execute(
+        &self,
+        arguments: &[u64],
+        watcher: Option<&dyn Watcher>,
+        output: &mut dyn Write,
+    ) -> Result<(), Error> {
+        let Some(tuner) = self.executable.tuner.as_ref().filter(|_| !self.is_tiny()) else {
+            // SAFETY: as the caller says.
+            return unsafe { self.execute_as_planned(arguments, watcher, output) };
+        };
+        let situation = Situation::new(&self.executable.plan, &self.range, self.local, arguments);
+        let (champion, trial) = tuner.entrants(&situation).unwrap_or_default();
+        let tuned = champion.and_then(|champion| Self::new(champion, &self.range, self.local).ok());
+        let best = tuned.as_ref().unwrap_or(self);
+        let (shared, start) = (trial.and_then(|trial| best.shared_with(trial)), Instant::now());
+        // SAFETY: as the caller says; the tuner's codes were generated for this range and these arguments.
+        unsafe { shared.as_ref().unwrap_or(best).execute_as_planned(arguments, watcher, output) }?;
+        tuner.record(&self.executable, &situation, start.elapsed());
+        Ok(())
+    }
+
+    unsafe fn execute_as_planned(
         &self,
         arguments: &[u64],
         watcher: Option<&dyn Watcher>,
@@ -240,7 +282,7 @@ impl Run<'_> {
         while let Some(mut chunk) = self.chunks.take() {
             let went_on = match &order {
                 None if by_group => chunk.all(|index| self.run_group(&mut arenas, &mut host, index)),
-                None => self.run_groups(&mut arenas, &mut host, chunk.start, chunk.end - chunk.start),
+                None => self.run_chunk(&mut arenas, &mut host, chunk),
                 Some(order) => chunk.all(|index| {
                     arenas.fill_local();
                     self.run_group(&mut arenas, &mut host, order.at(index))
@@ -253,20 +295,35 @@ impl Run<'_> {
         arenas.release();
     }
 
+    fn run_chunk(&self, arenas: &mut Arenas, host: &mut Host, chunk: std::ops::Range<u64>) -> bool {
+        let (champion, trial) = (&self.dispatch.executable, self.dispatch.trial.as_ref());
+        let Some((trial, rival)) = trial.zip(trial.and_then(|trial| trial.rival())) else {
+            return self.run_groups(champion, arenas, host, chunk);
+        };
+        let code = |side| if side == Side::Rival { rival } else { champion };
+        trial.race.lap(chunk, |side, groups| self.run_groups(code(side), arenas, host, groups))
+    }
+
     fn run_group(&self, arenas: &mut Arenas, host: &mut Host, index: u64) -> bool {
         host.watch.iter_mut().for_each(|watch| watch.begin_group(self.dispatch.groups.start + index));
-        let went_on = self.run_groups(arenas, host, index, 1);
+        let went_on = self.run_groups(&self.dispatch.executable, arenas, host, index..index + 1);
         host.watch.iter_mut().for_each(|watch| watch.end_group());
         went_on
     }
 
     /// Says whether the launch goes on.
-    fn run_groups(&self, arenas: &mut Arenas, host: &mut Host, first: u64, count: u64) -> bool {
+    fn run_groups(
+        &self,
+        with: &Executable,
+        arenas: &mut Arenas,
+        host: &mut Host,
+        groups: std::ops::Range<u64>,
+    ) -> bool {
         let mut worker = Worker { host: std::ptr::from_mut(host).cast(), ..arenas.worker() };
-        let first = self.dispatch.groups.start + first;
+        let (first, count) = (self.dispatch.groups.start + groups.start, groups.end - groups.start);
         let status = match self.services.cancel.load(Relaxed) {
             // SAFETY: the launch and the arenas are as the plan asks, and `run` has the caller's word for the rest.
-            0 => unsafe { self.dispatch.executable.code.entry()(&self.launch, &mut worker, first, count) },
+            0 => unsafe { with.code.entry()(&self.launch, &mut worker, first, count) },
             _ => u32::MAX,
         };
         if status != 0 {

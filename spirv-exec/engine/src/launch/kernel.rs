@@ -2,6 +2,7 @@
 
 use super::dispatch::Dispatch;
 use super::shape;
+use super::tuning::Tuner;
 use super::variants::{self, Choice};
 use super::{Range, volume};
 use crate::load::{Loaded, show};
@@ -18,6 +19,7 @@ use softwarp_abi::variant::{Code, CodeOptions, Plan, RangeFacts, Variant};
 use std::any::Any;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 pub struct Kernel {
     program: Arc<Shared>,
@@ -37,11 +39,18 @@ pub(super) struct Executable {
     pub sites: Vec<u8>,
     /// What the tool has made of `sites`.
     pub tool_state: OnceLock<Arc<dyn Any + Send + Sync>>,
+    pub tuner: Option<Tuner>,
 }
 
 impl Executable {
     pub fn info(&self) -> &KernelInfo {
         &self.program.module.kernels[self.index]
+    }
+
+    /// Another variant of the same kernel.
+    pub fn sibling(&self, variant: Variant, facts: &RangeFacts) -> Result<Self, Failure> {
+        let kernel = Kernel::new(self.program.clone(), self.index);
+        kernel.generate(&variant).and_then(|code| kernel.load(variant, code, facts))
     }
 }
 
@@ -188,13 +197,28 @@ impl Kernel {
         find().or_else(|_| {
             let _generating = self.generating.lock();
             find().or_else(|range| {
-                let variant = self.variant(range, bindings.to_vec());
+                let (variant, start) = (self.variant(range, bindings.to_vec()), Instant::now());
                 let executable = self.generate(&variant).and_then(|code| self.load(variant, code, facts));
-                let executable = Arc::new(executable.inspect_err(|failure| log::error!("{failure}"))?);
+                let executable = executable.inspect_err(|failure| log::error!("{failure}"))?;
+                let tuner = Tuner::new(&executable.plan, start.elapsed()).filter(|_| self.may_tune());
+                let executable = Arc::new(Executable { tuner, ..executable });
                 self.executables.write().push(executable.clone());
                 Ok(executable)
             })
         })
+    }
+
+    /// Not where the settings ask for particular code, or for a run that can be repeated or stopped.
+    fn may_tune(&self) -> bool {
+        let (settings, profile) = (self.engine().settings(), self.engine().profile());
+        let is_watched = self.tool().is_some() || settings.debugger.is_some() || settings.kernel_timeout.is_some();
+        // Constants are folded without flushing denormals.
+        settings.tune && profile.denormals && !is_watched && settings.width.is_none() && settings.shuffle.is_none()
+    }
+
+    /// How many other codes have been tried for repeated launches.
+    pub fn rivals_tried(&self) -> usize {
+        self.executables.read().iter().filter_map(|known| known.tuner.as_ref()).map(Tuner::rivals_tried).sum()
     }
 
     fn load(&self, variant: Variant, code: Code, facts: &RangeFacts) -> Result<Executable, Failure> {
@@ -224,6 +248,7 @@ impl Kernel {
             code,
             sites,
             tool_state: OnceLock::new(),
+            tuner: None,
         })
     }
 }

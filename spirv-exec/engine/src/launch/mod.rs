@@ -4,8 +4,10 @@ mod arena;
 mod dispatch;
 mod float_mode;
 mod kernel;
+mod race;
 mod shape;
 mod shuffle;
+mod tuning;
 mod variants;
 mod watch;
 

@@ -120,6 +120,7 @@ pub(super) mod tests {
             may_wait: false,
             instructions: 20,
             remarks: Vec::new(),
+            rivals: Default::default(),
         }
     }
 

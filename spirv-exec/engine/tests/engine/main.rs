@@ -5,6 +5,7 @@ mod launching;
 mod limits;
 mod manual;
 mod services;
+mod tuning;
 
 use softwarp_abi::program::ModuleKind;
 use softwarp_abi::protocol::{Input, Stage};

@@ -46,6 +46,8 @@ pub fn initialize() {
         c"-grow-region-complexity-budget=500",
         // The scheduler compares all pairs of accesses in a stretch of this many.
         c"-dag-maps-huge-region=128",
+        // It turns the selections of scalar code into branches, which the data of a kernel makes unpredictable.
+        c"-x86-cmov-converter=false",
     ];
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {

@@ -11,7 +11,7 @@ use softwarp_abi::program::{ArgumentInfo, ArgumentKind};
 /// Of the bytes of a vector or a struct, and of a `local` argument.
 const ARGUMENT_ALIGNMENT: u32 = 128;
 
-/// Replaces the kernel by a function that takes vectors and structs by pointer, with its samplers bound.
+/// Replaces the kernel by a function that takes vectors and structs by pointer, with samplers and integers bound.
 pub fn wrap(module: &Module, kernel: Value, bindings: &[(u32, u32)]) -> Result<(Value, Images)> {
     let shapes = arguments(module.layout(), kernel)?;
     let passed_as = |(parameter, shape): (Value, &ArgumentInfo)| match shape.kind {
@@ -32,6 +32,7 @@ pub fn wrap(module: &Module, kernel: Value, bindings: &[(u32, u32)]) -> Result<(
             (ArgumentKind::Sampler, Some(bits), _) => {
                 builder.convert(module.integer_type(32).constant(bits.into()), old.ty())
             }
+            (ArgumentKind::Scalar { .. }, Some(bits), _) if old.ty().is_integer() => old.ty().constant(bits.into()),
             _ => new,
         });
         if let (ArgumentKind::Image, Some(format)) = (shape.kind, binding) {

@@ -2,6 +2,7 @@
 
 mod checked;
 mod entry;
+mod fuse;
 mod images;
 mod inline;
 mod optimize;
@@ -18,7 +19,7 @@ use images::Images;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use softwarp_abi::tool::Tool;
-use softwarp_abi::variant::Variant;
+use softwarp_abi::variant::{Isa, Variant};
 
 pub struct Prepared<'c> {
     pub module: Module<'c>,
@@ -100,6 +101,9 @@ impl<'c> Program<'c> {
     fn link(&self, variant: &Variant) -> Result<()> {
         builtins::link(&self.module).map_err(|cause| rejected(cause.trim_start_matches("error: ")))?;
         hide_all_but(&self.module, self.entry);
+        if variant.options.isa != Isa::Sse42 {
+            fuse::fuse_multiply_adds(&self.module);
+        }
         primitives::specialize(&self.module, variant, self.relaxed_math);
         Ok(())
     }

@@ -188,9 +188,7 @@ impl Rules<'_> {
             Op::Binary(And, ..) if other? > 0 && other? & other?.wrapping_add(1) == 0 && other? as u64 >= span => {
                 (stride, false)
             }
-            Op::Binary(And, ..) if other?.unsigned_abs().is_power_of_two() && other? < 0 && holds_a_row(other) => {
-                (0, false)
-            }
+            Op::Binary(And, ..) if holds_a_row(Some(other? & other?.wrapping_neg())) => (0, false),
             _ => return None,
         };
         Some(Linear { stride, signed, unsigned: !signed, certain: false, rule: Rule::Ends { signed } })

@@ -8,13 +8,15 @@ use rustc_hash::FxHashMap;
 const LONG_CHAIN: usize = 8;
 /// What a chain is assumed to keep in registers: its value, and one operand.
 const REGISTERS_PER_CHAIN: usize = 2;
+/// Two units with a latency of four cycles need this many chains, which is worth the last free register.
+const BUSY_CHAINS: usize = 8;
 
 pub fn batch_chains(function: &mut Function, registers: usize) {
     for block in function.blocks.ids() {
         let mut body = std::mem::take(&mut function.blocks[block].body);
         let is_arithmetic = |value: &Value| function.op(*value).is_arithmetic();
         for run in body.chunk_by_mut(|a, b| is_arithmetic(a) && is_arithmetic(b)).filter(|run| run.len() > registers) {
-            batch(function, run, (registers / REGISTERS_PER_CHAIN).saturating_sub(1).max(1));
+            batch(function, run, (registers / REGISTERS_PER_CHAIN).saturating_sub(1).max(BUSY_CHAINS));
         }
         function.blocks[block].body = body;
     }

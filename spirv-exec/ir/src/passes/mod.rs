@@ -1,6 +1,7 @@
 //! Changes to a kernel that keep its meaning.
 
 mod batch_chains;
+mod contract;
 mod dead_code;
 mod dissolve_groups;
 mod interleave;
@@ -14,6 +15,7 @@ mod unroll_walks;
 mod wide_indices;
 
 pub use batch_chains::batch_chains;
+pub use contract::contract;
 pub use dead_code::remove_dead_code;
 pub use dissolve_groups::dissolve_groups;
 pub use interleave::{interleavable, spread_offsets};

@@ -1,6 +1,7 @@
 //! Turns accesses of several narrow integers, such as a `uchar4`, into accesses of 32-bit words and shifts. Words can
 //! be masked and gathered on every instruction set, and need no shuffles to be taken apart.
 
+use crate::analysis::Packs;
 use crate::{BinaryOp, CastOp, Function, Instruction, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -11,13 +12,15 @@ fn per_word(ty: Type, count: usize, space: Space) -> Option<u32> {
     (matches!(ty, Type::I8 | Type::I16) && fills_words && space != Space::Private).then(|| 4 / ty.bytes())
 }
 
-pub fn pack_words(function: &mut Function) {
+/// The accesses of `packs` stay as they are.
+pub fn pack_words(function: &mut Function, packs: &Packs) {
     for block in function.blocks.ids() {
         let (mut body, mut packed_loads) = (Vec::new(), FxHashMap::default());
         for value in std::mem::take(&mut function.blocks[block].body) {
             let mut packer = Packer { function, at: value, body: &mut body };
             let ty = packer.function.ty(value);
             match packer.function.op(value).clone() {
+                _ if packs.is_packed_access(value) => {}
                 Op::Load { address, count, access } if !access.is_shared() => {
                     if let Some(per_word) = per_word(ty, count as usize, access.space) {
                         packed_loads.insert(value, (per_word, count / per_word));
