@@ -19,7 +19,9 @@ macro_rules! formula {
 }
 
 /// The type, the size of one request for it, their number, the index, and who takes part.
-const CASES: [(&str, u64, u64, Formula<u64>, Formula<bool>); 10] = [
+type Case = (&'static str, u64, u64, Formula<u64>, Formula<bool>);
+
+const CASES: [Case; 10] = [
     ("uint", 4, 1, formula!(|i, k| i + k), formula!(|i, k| i < 1000)),
     ("uint", 4, 1, formula!(|i, k| i * (k + 1)), formula!(|i, k| (i + k) % 3 != 0)),
     ("uint", 4, 1, formula!(|i, k| k * 7), formula!(|i, k| i > k * 9)),
