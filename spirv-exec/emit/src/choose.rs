@@ -7,7 +7,7 @@ use crate::layout::Layout;
 use crate::storage::Placement;
 use crate::target::Target;
 use softwarp_abi::variant::{Groups, MAX_WIDTH, Variant};
-use softwarp_ir::analysis::Packs;
+use softwarp_ir::analysis::{Lanes, Packs, Shape};
 use softwarp_ir::{Kernel, Op};
 
 /// Larger kernels get one register of lanes, since both the choice and wider code cost build time.
@@ -78,18 +78,49 @@ fn cheapest(analyzer: &Analyzer, target: &Target, candidates: &[Layout], extents
     let orientation = |l: &Layout| (l.linear, l.lane_dimension, (l.rows > 1).then_some(l.row_dimension));
     let mut candidates = candidates.to_vec();
     candidates.sort_by_key(orientation);
-    let mut costs = Vec::new();
+    let mut estimates = Vec::new();
     for alike in candidates.chunk_by(|a, b| orientation(a) == orientation(b)) {
         let distance = |layout: &&Layout| (layout.width() == 1, layout.lanes.abs_diff(target.native_lanes()));
         let typical = alike.iter().min_by_key(distance).expect("not empty");
-        let placement = Placement::new(analyzer.kernel, typical.lanes);
-        let facts = analyzer.facts(Kernel::ENTRY, typical, &placement);
-        let estimator = Estimator::new(analyzer.kernel, &facts, target);
-        costs.extend(
-            alike.iter().map(|layout| (estimator.cycles_per_item(layout) / occupancy(layout, extents), *layout)),
-        );
+        estimates.extend(estimate(analyzer, target, typical, alike, extents));
     }
-    costs.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a candidate").1
+    // A guess such as that `id / 8` is the same along a row holds only for short rows, so a winner must be confirmed.
+    loop {
+        let best = estimates.iter_mut().min_by(|a, b| a.cycles.total_cmp(&b.cycles)).expect("there is a candidate");
+        if best.is_confirmed {
+            return best.layout;
+        }
+        *best = estimate(analyzer, target, &best.layout, &[best.layout], extents)[0];
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Estimate {
+    layout: Layout,
+    cycles: f32,
+    /// Whether the layout's own shapes would give the same.
+    is_confirmed: bool,
+}
+
+/// For each of `layouts`, from the shapes that `typical` has.
+fn estimate(
+    analyzer: &Analyzer,
+    target: &Target,
+    typical: &Layout,
+    layouts: &[Layout],
+    extents: [u32; 3],
+) -> Vec<Estimate> {
+    let placement = Placement::new(analyzer.kernel, typical.lanes);
+    let facts = analyzer.facts(Kernel::ENTRY, typical, &placement);
+    let estimator = Estimator::new(analyzer.kernel, &facts, target);
+    let is_guess = |shape: &Shape| matches!(shape.lanes, Lanes::Linear(linear) if !linear.certain);
+    let has_guesses = facts.shapes.values.values().any(is_guess);
+    let estimate = |&layout: &Layout| Estimate {
+        layout,
+        cycles: estimator.cycles_per_item(&layout) / occupancy(&layout, extents),
+        is_confirmed: !has_guesses || layout.lanes <= typical.lanes,
+    };
+    layouts.iter().map(estimate).collect()
 }
 
 /// The share of lanes that hold a work-item.

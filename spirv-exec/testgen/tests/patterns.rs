@@ -102,8 +102,21 @@ const PATTERNS: &[(&str, &str, &[RemarkKind])] = &[
         &[Scalar],
     ),
     (
+        "extremes and claims",
+        "uint v = in[i]; atomic_min(out0 + v % 9, v); atomic_max((global int*)out0 + 9 + v % 9, (int)v);
+         atomic_or(out0 + 20 + v % 3, 1u << v % 5); atomic_and(out0 + 30, v | ~6u);
+         out1[i] = v % 2; results[i] = atomic_cmpxchg(out1 + i, 0, v);",
+        &[Scalar],
+    ),
+    (
         "retried exchange",
         "uint old, seen = 0; do { old = seen; seen = atomic_cmpxchg(sums + i % 3, old, old ^ in[i]); } while (seen != old);",
+        &[Scalar],
+    ),
+    (
+        "exchange that reads again",
+        "volatile global uint *p = sums + i % 3; uint old, v = in[i];
+         do old = *p; while (atomic_cmpxchg(p, old, old + v) != old);",
         &[Scalar],
     ),
     (

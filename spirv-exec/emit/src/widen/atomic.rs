@@ -110,7 +110,33 @@ impl Widener<'_> {
             Some(op) => op.to_string().replace('_', ""),
         };
         let order = ordering(reference.access.order.unwrap_or(Order::Relaxed), "acq_rel");
-        ins!(self.asm, ty, "atomicrmw volatile {name} {pointer}, {operand} {order}")
+        let locked = |this: &mut Self| ins!(this.asm, ty, "atomicrmw volatile {name} {pointer}, {operand} {order}");
+        use BinaryOp::*;
+        if !matches!(op, Some(And | Or | UMin | UMax | SMin | SMax)) {
+            return locked(self);
+        }
+        self.unless_idle(reference, pointer, locked, |this, old| {
+            let new = op.map_or(operand, |op| this.binary(op, old, operand, Flags::NONE));
+            this.asm.compare("eq", new, old)
+        })
+    }
+
+    /// A relaxed operation that would leave the element as it is need only read it. That saves the lock, and lets
+    /// cores share the cache line. Gives the old element.
+    fn unless_idle(
+        &mut self,
+        reference: &Reference,
+        pointer: Val,
+        locked: impl FnOnce(&mut Self) -> Val,
+        is_idle: impl FnOnce(&mut Self, Val) -> Val,
+    ) -> Val {
+        if reference.access.order.is_some_and(|order| order != Order::Relaxed) {
+            return locked(self);
+        }
+        let ty = reference.element;
+        let old = ins!(self.asm, ty, "load atomic volatile {ty}, {pointer} monotonic, align {}", ty.bytes());
+        let is_idle = is_idle(self, old);
+        self.mostly(is_idle, |_| vec![old], |this| vec![locked(this)])[0]
     }
 
     pub fn compare_exchange(&mut self, result: Value, address: Value, operands: [Value; 2], access: Access) {
@@ -129,9 +155,16 @@ impl Widener<'_> {
                     return old;
                 }
                 let order = ordering(order, "acq_rel");
-                let pair =
-                    ins!(this.asm, Ty::BOOL, "cmpxchg volatile {pointer}, {expected}, {new} {order} {on_failure}");
-                ins!(this.asm, ty, "extractvalue {{ {ty}, i1 }} {pair:#}, 0")
+                let locked = |this: &mut Self| {
+                    let pair =
+                        ins!(this.asm, Ty::BOOL, "cmpxchg volatile {pointer}, {expected}, {new} {order} {on_failure}");
+                    ins!(this.asm, ty, "extractvalue {{ {ty}, i1 }} {pair:#}, 0")
+                };
+                // One that expects a constant claims something, and mostly comes too late.
+                if expected.as_constant().is_none() {
+                    return locked(this);
+                }
+                this.unless_idle(&reference, pointer, locked, |this, old| this.asm.compare("ne", old, expected))
             });
             self.define_row(result, row, old);
         }

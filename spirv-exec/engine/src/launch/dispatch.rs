@@ -6,7 +6,7 @@ use super::kernel::Executable;
 use super::race::{Race, Side};
 use super::shape::Shape;
 use super::shuffle::Permutation;
-use super::tuning::{Situation, Trial};
+use super::tuning::{Entrants, Situation, Trial};
 use super::{Range, Watcher, volume};
 use crate::pool::Chunks;
 use crate::profile::describe_size;
@@ -167,7 +167,7 @@ impl Dispatch {
             return unsafe { self.execute_as_planned(arguments, watcher, output) };
         };
         let situation = Situation::new(&self.executable.plan, &self.range, self.local, arguments);
-        let (champion, trial) = tuner.entrants(&situation).unwrap_or_default();
+        let Entrants { champion, trial } = tuner.entrants(&situation).unwrap_or_default();
         let tuned = champion.and_then(|champion| Self::new(champion, &self.range, self.local).ok());
         let best = tuned.as_ref().unwrap_or(self);
         let (shared, start) = (trial.and_then(|trial| best.shared_with(trial)), Instant::now());

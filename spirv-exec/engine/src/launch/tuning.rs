@@ -60,6 +60,13 @@ struct Contest {
     trial: Option<Arc<Trial>>,
 }
 
+#[derive(Default)]
+pub struct Entrants {
+    /// The code that has replaced the first.
+    pub champion: Option<Arc<Executable>>,
+    pub trial: Option<Arc<Trial>>,
+}
+
 pub struct Trial {
     recipe: Recipe,
     /// Empty while it is being generated, and `None` if it is of no use.
@@ -79,11 +86,13 @@ impl Tuner {
         (plan.rivals.may_fold || !plan.rivals.widths.is_empty()).then(|| Self { price, contests: Mutex::default() })
     }
 
-    /// The code that has replaced the first, and the trial that is under way.
-    pub fn entrants(&self, situation: &Situation) -> Option<(Option<Arc<Executable>>, Option<Arc<Trial>>)> {
+    pub fn entrants(&self, situation: &Situation) -> Option<Entrants> {
         let contests = self.contests.try_lock()?;
         let contest = contests.iter().find(|contest| contest.situation == *situation)?;
-        Some((contest.champion.as_ref().map(|(_, code)| code.clone()), contest.trial.clone()))
+        Some(Entrants {
+            champion: contest.champion.as_ref().map(|(_, code)| code.clone()),
+            trial: contest.trial.clone(),
+        })
     }
 
     /// Takes note of a launch that has ended. `first` is the code that this tuner belongs to.

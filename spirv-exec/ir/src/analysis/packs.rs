@@ -216,7 +216,7 @@ impl Search<'_> {
     /// The shuffles that packing saves, less those that it adds.
     fn gain(&self, order: &BlockOrder) -> i64 {
         let block = |value: Value| self.places[value].expect("it is in a block").0;
-        let weight = |block| TRIPS.pow(order.depth(block).min(4) as u32);
+        let weight = |block| TRIPS.pow(order.depth(block).min(4));
         let saved: i64 = self.packs.accesses.iter().map(|&access| TRANSPOSITION * weight(block(access))).sum();
         let mut gathered = FxHashSet::default();
         for (user, tuples) in self.consumers() {

@@ -48,8 +48,9 @@ impl<'a> LoopBody<'a> {
 
     /// The block before the loop, if there is only one.
     pub fn only_entry(&self) -> Option<BlockId> {
-        let (_, incoming) = self.function.phis(self.header).next()?;
-        let mut entries = incoming.iter().map(|&(from, _)| from).filter(|&from| !self.has_block(from));
+        let predecessors =
+            self.function.blocks.iter().filter(|(_, block)| block.exit.successors().contains(&self.header));
+        let mut entries = predecessors.map(|(from, _)| from).filter(|&from| !self.has_block(from));
         entries.next().filter(|_| entries.next().is_none())
     }
 
