@@ -13,6 +13,8 @@ const TRIPS: f32 = 32.0;
 /// Cycles for one simple instruction.
 const VECTOR: f32 = 0.4;
 const SCALAR: f32 = 0.25;
+/// Cycles for each lane of a look-up by byte shuffles.
+const BYTE_TABLE: f32 = 0.5;
 /// Cycles to start a tile, for each region.
 const TILE_OVERHEAD: f32 = 3.0;
 /// The expected cost of a branch that depends on the work-item, in scalar code.
@@ -218,6 +220,11 @@ impl<'a> Estimator<'a> {
                 let bytes = function.ty(values[0]).bytes() * values.len() as u32;
                 self.packed_access(address, bytes, access.space, layout)
             }
+            Op::Load { address, count: 1, .. }
+                if function.ty(value) == Type::I8 && self.is_byte_table(address, layout) =>
+            {
+                BYTE_TABLE * per_lane
+            }
             Op::Load { address, count, access } => {
                 self.access(address, function.ty(value), count, access.space, false, layout)
             }
@@ -238,6 +245,15 @@ impl<'a> Estimator<'a> {
             _ => VECTOR * registers,
         };
         cycles * self.copies(value, layout)
+    }
+
+    fn is_byte_table(&self, address: Value, layout: &Layout) -> bool {
+        let (facts, Op::Offset { base, index, scale: 1 }) = (self.facts, self.facts.function.op(address)) else {
+            return false;
+        };
+        let shapes = [base, index].map(|&value| facts.shapes.values[value].lanes);
+        let fills_a_register = self.target.byte_shuffle.is_some_and(|(_, bytes)| layout.lanes >= bytes);
+        fills_a_register && shapes == [Lanes::Uniform, Lanes::Varying] && facts.small_index(*index).is_some()
     }
 
     /// With this many bytes for each lane.

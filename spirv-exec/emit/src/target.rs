@@ -13,6 +13,8 @@ pub struct Target {
     pub gathers: bool,
     /// The intrinsic that permutes the 32-bit elements of a register.
     pub permute: Option<&'static str>,
+    /// The intrinsic that picks bytes within each 16 of a register, and the bytes of that register.
+    pub byte_shuffle: Option<(&'static str, u32)>,
     /// The intrinsic that estimates a register's reciprocal square roots to 14 bits, those of denormals included.
     pub rsqrt_estimate: Option<&'static str>,
     /// The intrinsic that orders stores which bypassed the caches; without one, none do.
@@ -28,6 +30,7 @@ impl Target {
             masked_bytes: u32::MAX,
             gathers: false,
             permute: None,
+            byte_shuffle: None,
             rsqrt_estimate: None,
             stream_fence: None,
         };
@@ -36,6 +39,7 @@ impl Target {
             masked_bytes: 4,
             gathers: true,
             permute: Some("x86.avx2.permd"),
+            byte_shuffle: Some(("x86.avx2.pshuf.b", 32)),
             stream_fence: Some("x86.sse.sfence"),
             ..narrow
         };

@@ -60,6 +60,13 @@ const PATTERNS: &[(&str, &str, &[RemarkKind])] = &[
          if (v % 3) out0[i] = bytes[(int)(v % 99) - 5] + ((global const short*)in)[v % 77 + 1] + bytes[(size_t)(v % 88) * 3];",
         &[Gather],
     ),
+    (
+        "byte tables",
+        "global const uchar *t = (global const uchar*)in; uint v = in[i]; uchar b = t[i];
+         if (i != p0) out0[i] = t[b] | (t + p1)[v & 31] << 8 | (t + 512)[v >> 26] << 16 | (t + 256)[(char)b] << 24;
+         uint s = 0; for (int k = 0; k < p1; k++) s = s * 3 + (t + k * 111)[b]; out1[i] = s;",
+        &[Gather],
+    ),
     ("wrapped rows", "out0[i] = in[((i + 960) & 960) + ((i + 63) & 63)];", &[]),
     (
         "busy counters",

@@ -59,6 +59,13 @@ impl Widener<'_> {
         let linear = match self.shape(reference.address).lanes {
             Lanes::Uniform => return self.load_scalars(reference),
             Lanes::Linear(linear) if !reference.is_watched() => linear,
+            _ if let Some(table) = self.byte_table(reference) => {
+                return self.mostly(
+                    table.is_readable,
+                    |this| this.load_from_byte_table(&table, reference.row),
+                    general,
+                );
+            }
             _ => return general(self),
         };
         if linear.stride == 0 {

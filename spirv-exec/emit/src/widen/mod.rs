@@ -7,6 +7,7 @@ mod arithmetic;
 mod atomic;
 mod bounds;
 mod butterfly;
+mod byte_table;
 mod call;
 mod entry;
 mod flow;
