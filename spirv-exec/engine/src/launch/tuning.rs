@@ -17,6 +17,7 @@ const SHORTEST_LAUNCH: Duration = Duration::from_micros(200);
 const PATIENCE: u32 = 3;
 /// What a build is taken to cost at least, since the first code may have come from the cache.
 const LEAST_BUILD_TIME: Duration = Duration::from_millis(20);
+const LEAST_TIME_PER_INSTRUCTION: Duration = Duration::from_micros(50);
 const SITUATIONS: usize = 8;
 
 /// Belongs to the code that a kernel's launches get at first. Nothing waits for its lock, which a fork may find held.
@@ -82,7 +83,7 @@ impl Trial {
 
 impl Tuner {
     pub fn new(plan: &Plan, build_time: Duration) -> Option<Self> {
-        let price = build_time.max(LEAST_BUILD_TIME) * PATIENCE;
+        let price = build_time.max(LEAST_BUILD_TIME).max(LEAST_TIME_PER_INSTRUCTION * plan.instructions) * PATIENCE;
         (plan.rivals.may_fold || !plan.rivals.widths.is_empty()).then(|| Self { price, contests: Mutex::default() })
     }
 
