@@ -63,6 +63,18 @@ fn signals_stay_the_applications() {
     });
 }
 
+/// The child must be able to do `work` and exit.
+fn in_a_fork(work: impl FnOnce()) {
+    let (child, mut status) = (unsafe { libc::fork() }, 0);
+    if child == 0 {
+        unsafe { libc::alarm(60) };
+        work();
+        std::process::exit(7);
+    }
+    unsafe { libc::waitpid(child, &mut status, 0) };
+    assert_eq!((libc::WIFEXITED(status), libc::WEXITSTATUS(status)), (true, 7));
+}
+
 #[test]
 fn a_forked_child_and_its_parent_both_go_on() {
     in_own_process(&[], || {
@@ -77,16 +89,41 @@ fn a_forked_child_and_its_parent_both_go_on() {
         works();
         // A thread that is busy at the moment of a fork may leave a lock taken.
         thread::sleep(std::time::Duration::from_millis(200));
-        let (child, mut status) = (unsafe { libc::fork() }, 0);
-        if child == 0 {
-            unsafe { libc::alarm(60) };
-            works();
-            std::process::exit(7);
-        }
-        unsafe { libc::waitpid(child, &mut status, 0) };
-        assert_eq!((libc::WIFEXITED(status), libc::WEXITSTATUS(status)), (true, 7));
+        in_a_fork(works);
         works();
     });
+}
+
+#[test]
+fn forking_and_exiting_while_a_kernel_is_tuned_is_harmless() {
+    let is_tuning = || {
+        let mut names = fs::read_dir("/proc/self/task").unwrap().flat_map(|task| fs::read(task?.path().join("comm")));
+        names.any(|name| name == b"softwarp-tuner\n")
+    };
+    let output = output_of(&[("SOFTWARP_CACHE", "off")], || {
+        let cl = Session::new();
+        let (kernel, input) = (cl.kernel(CHURN, ""), vec![1u32; 1 << 17]);
+        let expected = cl.apply(&kernel, &input);
+        let launch = || assert!(cl.apply(&kernel, &input) == expected);
+        // A stopped compiler keeps the tuner waiting for its rival.
+        let compilers = children();
+        let signal = |signal| compilers.iter().for_each(|&compiler| check!(libc::kill(compiler, signal)));
+        signal(libc::SIGSTOP);
+        unsafe { libc::alarm(200) };
+        while !is_tuning() {
+            launch();
+        }
+        thread::sleep(std::time::Duration::from_millis(200));
+        in_a_fork(|| {
+            (0..50).for_each(|_| launch());
+            check_churn();
+        });
+        launch();
+        assert!(is_tuning());
+        signal(libc::SIGCONT);
+        std::process::exit(23);
+    });
+    assert_eq!(output.status.code(), Some(23), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
 #[test]
