@@ -1,6 +1,7 @@
 """The measurements. Each gives rows of the table; platforms take turns, and each keeps its best round."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -122,7 +123,9 @@ class Bench:
         yield Row("threads", "two against one, nbody", "times", {"softwarp": time_on(1) / time_on(2)}, True)
 
     def machine(self) -> dict[str, float]:
-        return json.loads(subprocess.check_output([self.programs / "machine"]))
+        # Unbound, its threads can share one core for all of the short run, which halves the limits.
+        bound = os.environ | {"OMP_PROC_BIND": "true"}
+        return json.loads(subprocess.check_output([self.programs / "machine"], env=bound))
 
     def rows(self) -> Iterator[Row]:
         yield from self.kernels()
