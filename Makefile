@@ -4,6 +4,8 @@ BUILD := $(or $(CARGO_TARGET_DIR),target)/release
 TOOLS := $(CURDIR)/target/tools
 # The options of `softwarp install`, such as `--user` or `--prefix /opt/softwarp`.
 INSTALL_OPTIONS ?=
+# Seconds after which a test program is ended and fails, so that a hang cannot hold up the rest.
+TEST_TIMEOUT ?= 900
 AS_ROOT := $(if $(filter 0,$(shell id -u))$(filter --user,$(INSTALL_OPTIONS)),,sudo)
 
 export PYTHON ?= $(TOOLS)/venv/bin/python
@@ -23,7 +25,8 @@ demo: build
 test:
 	setup/install.sh build demo test package python
 	cargo build --release --workspace --locked --all-targets
-	cargo test --release --workspace --locked --no-fail-fast
+	cargo test --release --workspace --locked --no-fail-fast \
+		--config 'target."cfg(unix)".runner = "timeout --foreground --verbose --kill-after 10 $(TEST_TIMEOUT)"'
 	$(BUILD)/softwarp run -- $(BUILD)/softwarp-conformance --piglit --jobs $(shell nproc) --timeout 300 \
 		--baseline conformance/baseline.toml --results target/piglit
 

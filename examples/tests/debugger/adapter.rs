@@ -1,31 +1,42 @@
 use crate::{EXAMPLE, debugger};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{ChildStdin, ChildStdout, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 struct Editor {
+    adapter: Child,
     to: ChildStdin,
     from: BufReader<ChildStdout>,
 }
 
 impl Editor {
-    /// Skips messages until one has this value.
-    fn until(&mut self, key: &str, value: &str) -> Value {
-        loop {
-            let header: Vec<_> = self.from.by_ref().lines().map(Result::unwrap).take(2).collect();
-            let length = header[0].strip_prefix("Content-Length: ").unwrap().parse().unwrap();
-            let message: Value = serde_json::from_reader(self.from.by_ref().take(length)).unwrap();
-            if message[key] == value {
-                assert_ne!(message["success"], false, "{message}");
-                return message["body"].clone();
-            }
-        }
+    /// Leaves the example ready to start, with this condition on a line of its loop.
+    fn attach(condition: &str) -> Self {
+        let arguments = ["--adapter", "--", EXAMPLE, "64"];
+        let mut adapter = debugger().args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (to, from) = (adapter.stdin.take().unwrap(), BufReader::new(adapter.stdout.take().unwrap()));
+        let mut editor = Self { adapter, to, from };
+        editor.ask("initialize", json!({}));
+        editor.expect("event", "initialized");
+        editor.ask("launch", json!({}));
+        editor
+            .ask("setBreakpoints", json!({"source": source(), "breakpoints": [{"line": 14, "condition": condition}]}));
+        editor
+    }
+
+    /// The body of the very next message, which must have this value.
+    fn expect(&mut self, key: &str, value: &str) -> Value {
+        let header: Vec<_> = self.from.by_ref().lines().map(Result::unwrap).take(2).collect();
+        let length = header[0].strip_prefix("Content-Length: ").unwrap().parse().unwrap();
+        let message: Value = serde_json::from_reader(self.from.by_ref().take(length)).unwrap();
+        assert!(message[key] == value && message["success"] != false, "expected the {key} `{value}`: {message}");
+        message["body"].clone()
     }
 
     fn ask(&mut self, command: &str, arguments: Value) -> Value {
         let text = json!({"seq": 1, "type": "request", "command": command, "arguments": arguments}).to_string();
         write!(self.to, "Content-Length: {}\r\n\r\n{text}", text.len()).unwrap();
-        self.until("command", command)
+        self.expect("command", command)
     }
 
     /// The variable or member of this name.
@@ -33,46 +44,57 @@ impl Editor {
         let parts = self.ask("variables", json!({"variablesReference": whole["variablesReference"]}));
         parts["variables"].as_array().unwrap().iter().find(|part| part["name"] == name).unwrap().clone()
     }
+
+    fn finish(mut self) {
+        self.ask("setBreakpoints", json!({"source": source(), "breakpoints": []}));
+        self.ask("continue", json!({"threadId": 1}));
+        assert_eq!(self.expect("event", "output")["output"], "every total is right\n");
+        assert_eq!(self.expect("event", "exited")["exitCode"], 0);
+        self.expect("event", "terminated");
+        self.ask("disconnect", json!({}));
+        assert!(self.adapter.wait().unwrap().success());
+    }
+}
+
+fn source() -> Value {
+    json!({"path": concat!(env!("CARGO_MANIFEST_DIR"), "/debugging/collatz.cl")})
 }
 
 #[test]
 fn an_editor_stops_steps_and_looks() {
-    let mut adapter = debugger()
-        .args(["--adapter", "--", EXAMPLE, "64"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut editor = Editor { to: adapter.stdin.take().unwrap(), from: BufReader::new(adapter.stdout.take().unwrap()) };
-    let source = json!({"path": concat!(env!("CARGO_MANIFEST_DIR"), "/debugging/collatz.cl")});
-    editor.ask("initialize", json!({}));
-    editor.until("event", "initialized");
-    editor.ask("launch", json!({}));
-    editor.ask(
-        "setBreakpoints",
-        json!({"source": source, "breakpoints": [{"line": 14, "condition": "item 26 if n > 50"}]}),
-    );
+    let mut editor = Editor::attach("item 26 if n > 50");
     editor.ask("configurationDone", json!({}));
-    assert_eq!(editor.until("event", "stopped")["reason"], "breakpoint");
+    assert_eq!(editor.expect("event", "stopped")["reason"], "breakpoint");
     assert_eq!(editor.ask("threads", json!({}))["threads"][0]["name"], "work-item 26");
 
     editor.ask("stepIn", json!({"threadId": 1}));
-    assert_eq!(editor.until("event", "stopped")["reason"], "step");
+    assert_eq!(editor.expect("event", "stopped")["reason"], "step");
     let frames = editor.ask("stackTrace", json!({"threadId": 1}))["stackFrames"].clone();
     assert_eq!(
         (&frames[0]["name"], &frames[1]["line"], &frames[1]["source"]),
-        (&json!("successor"), &json!(14), &source)
+        (&json!("successor"), &json!(14), &source())
     );
     let locals = editor.ask("scopes", json!({"frameId": 1}))["scopes"][0].clone();
     let walk = editor.part(&locals, "walk");
     let span = editor.part(&walk, "span");
     assert_eq!(editor.part(&span, "[1]")["value"], "82.0");
     assert_eq!(editor.ask("evaluate", json!({"frameId": 0, "expression": "n / 2"}))["result"], "41");
+    editor.finish();
+}
 
-    editor.ask("setBreakpoints", json!({"source": source, "breakpoints": []}));
-    editor.ask("continue", json!({"threadId": 1}));
-    assert_eq!(editor.until("event", "output")["output"], "every total is right\n");
-    assert_eq!(editor.until("event", "exited")["exitCode"], 0);
-    editor.ask("disconnect", json!({}));
-    assert!(adapter.wait().unwrap().success());
+#[test]
+fn a_response_comes_before_the_output_that_it_causes() {
+    // The last group ends at once, so its output races the response; several at a time keep the cores contended.
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| {
+                for _ in 0..10 {
+                    let mut editor = Editor::attach("item 58");
+                    editor.ask("configurationDone", json!({}));
+                    editor.expect("event", "stopped");
+                    editor.finish();
+                }
+            });
+        }
+    });
 }

@@ -78,6 +78,8 @@ impl Adapter {
     /// Says whether the session goes on.
     fn respond(&mut self, request: &Value) -> Result<bool> {
         let command = request["command"].as_str().unwrap_or_default();
+        // Held so that what a resumed program prints cannot overtake the response.
+        let _output = io::stdout().lock();
         let mut response = match self.handle(command, &request["arguments"]) {
             Ok(body) => json!({"success": true, "body": body}),
             Err(error) => json!({"success": false, "message": format!("{error:#}")}),
