@@ -3,8 +3,10 @@
 use crate::tool::Tool;
 use serde::{Deserialize, Serialize};
 
-/// The most work-items that share one pass through a kernel's code, in one dimension.
-pub const MAX_WIDTH: u32 = 64;
+/// The most work-items that share one pass through a kernel's code.
+pub const MAX_WIDTH: u32 = 128;
+/// The same where their mask must fit one word: in a sub-group, and in a call of the host.
+pub const MAX_SUB_GROUP_SIZE: u32 = u64::BITS;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Variant {
@@ -46,7 +48,8 @@ impl RangeFacts {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CodeOptions {
     pub isa: Isa,
-    /// Forces the number of lanes, a power of two up to [`MAX_WIDTH`]. Kernels that use sub-groups ignore it.
+    /// Forces the number of lanes, a power of two up to [`MAX_WIDTH`]. Kernels that use sub-groups ignore it, and those
+    /// that call the host take at most [`MAX_SUB_GROUP_SIZE`].
     pub width: Option<u32>,
     /// The kernel's required size, or else the device's.
     pub sub_group_size: u32,

@@ -6,9 +6,9 @@ use crate::freedom::Freedom;
 use crate::layout::Layout;
 use crate::storage::Placement;
 use crate::target::Target;
-use softwarp_abi::variant::{Groups, MAX_WIDTH, Variant};
+use softwarp_abi::variant::{Groups, MAX_SUB_GROUP_SIZE, MAX_WIDTH, Variant};
 use softwarp_ir::analysis::{Lanes, Packs, Shape};
-use softwarp_ir::{Kernel, Op};
+use softwarp_ir::{Function, Kernel, Op};
 
 /// Larger kernels get one register of lanes, since both the choice and wider code cost build time.
 const SEARCH_LIMIT: usize = 3000;
@@ -36,10 +36,11 @@ pub fn choose(analyzer: &Analyzer, target: &Target, variant: &Variant, freedom: 
     };
     let (least_width, least_row) =
         if !is_large && has_packs() { (target.native_lanes() / 2, 2) } else { (target.native_lanes(), 4) };
+    let most_width = most_width(analyzer.kernel, variant);
     let widths = match options.width {
-        Some(width) => width..=width,
+        Some(width) => width.min(most_width)..=width.min(most_width),
         None if is_large => target.native_lanes()..=target.native_lanes(),
-        None => least_width..=MAX_WIDTH,
+        None => least_width..=most_width.min(target.useful_lanes()),
     };
     let mut candidates = Vec::new();
     for width in (0..=MAX_WIDTH.ilog2()).map(|power| 1 << power).filter(|width| widths.contains(width)) {
@@ -58,6 +59,14 @@ pub fn choose(analyzer: &Analyzer, target: &Target, variant: &Variant, freedom: 
     }
     candidates.iter_mut().for_each(|layout| layout.groups = groups(layout));
     if let [only] = candidates[..] { only } else { cheapest(analyzer, target, &candidates, extents) }
+}
+
+/// The host and the tools take the active lanes as one word.
+fn most_width(kernel: &Kernel, variant: &Variant) -> u32 {
+    let calls_the_host =
+        |function: &Function| function.placed().any(|value| matches!(function.op(value), Op::Host(..)));
+    let has_one_word = variant.options.tool.is_some() || kernel.functions.values().any(calls_the_host);
+    if has_one_word { MAX_SUB_GROUP_SIZE } else { MAX_WIDTH }
 }
 
 /// The tiles of `width` work-items that are not much larger than the group.

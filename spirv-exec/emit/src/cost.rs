@@ -21,6 +21,8 @@ const TILE_OVERHEAD: f32 = 3.0;
 const MISPREDICTION: f32 = 5.0;
 /// This many instructions have to make a kernel twice as fast, since each takes about 50 microseconds to build.
 const TOLERABLE_CODE: f32 = 12000.0;
+/// How much faster a tile must seem whose mask takes two words. Kernels that only stream gain nothing from one.
+const TWO_WORD_LEAD: f32 = 1.12;
 /// The data cache that a tile's private arrays should fit.
 const PRIVATE_BUDGET: f32 = 16384.0;
 
@@ -147,7 +149,8 @@ impl<'a> Estimator<'a> {
         let code: f32 =
             self.levels.iter().flat_map(|level| &level.values).map(|&value| self.code_size(value, layout)).sum();
         let size = 1.0 + 0.01 * width / self.target.native_lanes() as f32 + code / TOLERABLE_CODE;
-        cycles * cache_misses * size / width
+        let lead = if layout.width() > u64::BITS { TWO_WORD_LEAD } else { 1.0 };
+        cycles * cache_misses * size * lead / width
     }
 
     /// Without lanes. That wins only for code that does little but look things up, and the estimate leans against it.

@@ -5,7 +5,7 @@ use crate::facts::Facts;
 use crate::freedom::Freedom;
 use crate::layout::Layout;
 use crate::target::Target;
-use softwarp_abi::variant::{MAX_WIDTH, Rivals, Variant};
+use softwarp_abi::variant::{Rivals, Variant};
 use softwarp_ir::analysis::{Lanes, is_scattered, steering_parameters};
 use softwarp_ir::{BinaryOp, Flags, Function, Instruction, Kernel, Op, Space, TernaryOp, UnaryOp};
 
@@ -62,7 +62,7 @@ fn widths(target: &Target, variant: &Variant, Choice { facts, layout, freedom, .
         }),
     };
     let scalar = (width > 1 && function.placed().any(may_go_by_lane)).then_some(1);
-    let room = freedom.extents(variant).iter().product::<u32>().min(MAX_WIDTH);
+    let room = freedom.extents(variant).iter().product::<u32>().min(target.useful_lanes());
     let neighbours = [2 * width.max(target.native_lanes() / 2), width / 2];
     scalar
         .into_iter()

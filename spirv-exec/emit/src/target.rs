@@ -67,4 +67,10 @@ impl Target {
     pub fn native_lanes(&self) -> u32 {
         self.vector_bytes / 4
     }
+
+    /// The widest tile worth trying. A chain of multiply-adds needs eight registers to keep two units busy, and narrow
+    /// types gain up to 64 lanes on any target.
+    pub fn useful_lanes(&self) -> u32 {
+        (8 * self.native_lanes()).max(64)
+    }
 }

@@ -2,10 +2,10 @@
 
 use crate::record::SiteTotals;
 use serde::{Deserialize, Serialize};
-use softwarp_abi::variant::MAX_WIDTH;
+use softwarp_abi::variant::MAX_SUB_GROUP_SIZE;
 use softwarp_profiler_pass::{BANK_BYTES, BANK_ROW_BYTES, BANKS, Memory, Operation, Piece, SECTOR_BYTES, Site};
 
-const LANES: usize = MAX_WIDTH as usize;
+const LANES: usize = MAX_SUB_GROUP_SIZE as usize;
 
 /// One request, to show to the user. Of two, the greater is the worse.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

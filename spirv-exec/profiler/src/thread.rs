@@ -4,7 +4,7 @@ use crate::launch::Run;
 use crate::pattern::{Pattern, lanes_of};
 use crate::record::{Step, Totals};
 use softwarp_abi::launch::Worker;
-use softwarp_abi::variant::MAX_WIDTH;
+use softwarp_abi::variant::MAX_SUB_GROUP_SIZE;
 use softwarp_engine::Watch;
 use softwarp_profiler_pass::{BLOCK_WORDS, Call, Counter, Memory, Site, TRACE_SHIFT};
 use std::ops::Range;
@@ -72,7 +72,7 @@ impl<'a> Thread<'a> {
             (remembered[site.mask_word(warp)], &remembered[site.first_word..][..warp as usize]);
         let mut widened;
         if site.is_narrow() {
-            widened = [0; MAX_WIDTH as usize];
+            widened = [0; MAX_SUB_GROUP_SIZE as usize];
             widened.iter_mut().zip(bytemuck::cast_slice::<_, u32>(addresses)).for_each(|(to, &from)| *to = from.into());
             addresses = &widened[..warp as usize];
         }

@@ -86,7 +86,7 @@ fn case(seed: u64) -> Case {
         local,
         scalars: [201, 39, 5],
         options: "-cl-std=CL3.0".into(),
-        width: writer.pick(&[None, None, Some(2), Some(16)]),
+        width: writer.pick(&[None, None, Some(2), Some(16), Some(128)]),
         isa: writer.pick(&[None, None, Some(Isa::Sse42)]),
         any_range: false,
         interruptible: false,

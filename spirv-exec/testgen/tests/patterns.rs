@@ -173,7 +173,7 @@ fn patterns_agree_with_the_interpreter() {
     let judge = Judge::new(None).unwrap();
     for (name, body, _) in PATTERNS {
         for range in RANGES {
-            for (width, isa) in [(None, None), (Some(64), None), (Some(4), Some(Isa::Sse42))] {
+            for (width, isa) in [(None, None), (Some(64), None), (Some(128), None), (Some(4), Some(Isa::Sse42))] {
                 let result = judge.check(&case(body, range, width, isa));
                 assert!(result.is_ok(), "{name} on {range:?} at width {width:?}: {result:?}");
             }
@@ -192,6 +192,18 @@ fn patterns_are_vectorized_for_every_instruction_set() {
             assert!(is_expected || isa == Isa::Neon, "{name} for {isa}: {:?}", plan.remarks);
         }
     }
+}
+
+#[test]
+fn a_chain_of_multiply_adds_gets_eight_registers() {
+    let judge = Judge::new(None).unwrap();
+    let chain = "float a = in[i] & 1, b = 0.25f; for (int k = 0; k < p1; k++) { a = fma(a, b, b); b = fma(b, -a, a); }";
+    let plain = case(&format!("{chain} out0[i] = as_uint(b);"), RANGES[0], None, None);
+    judge.check(&plain).unwrap();
+    assert_eq!([Isa::Avx2, Isa::Avx512].map(|isa| judge.plan(&plain, isa).unwrap().width()), [64, 128]);
+    // The host takes the active lanes as one word.
+    let printing = case(&format!(r#"{chain} printf("%f", b);"#), RANGES[0], Some(128), None);
+    assert_eq!(judge.plan(&printing, Isa::Avx512).unwrap().width(), 64);
 }
 
 #[test]

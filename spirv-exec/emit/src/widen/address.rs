@@ -6,6 +6,7 @@ use crate::asm::{Ty, Val, ins};
 use crate::transpose::SEGMENT_BYTES;
 use crate::widener::Widener;
 use rustc_hash::FxHashSet;
+use softwarp_abi::variant::MAX_WIDTH;
 use softwarp_ir::analysis::{Lanes, Linear, Rule};
 use softwarp_ir::{Access, CastOp, Op, Space, Type, Value};
 
@@ -136,7 +137,7 @@ impl Widener<'_> {
             && self.unit.placement.row_bytes < 1 << 30
             && varying.iter().all(|&(term, _)| function.ty(term) != Type::Ptr)
             && self.starts_at_a_leaf(reference.address);
-        let fits = varying.is_empty() && stride.unsigned_abs() < 1 << 24;
+        let fits = varying.is_empty() && stride.unsigned_abs() < (1 << 31) / u64::from(MAX_WIDTH);
         let ty = self.vector_ty(if is_small || fits { Type::I32 } else { Type::I64 });
         let mut index = if stride == 0 { ty.constant(0) } else { ty.ramp(stride) };
         for (term, scale) in varying {
@@ -199,8 +200,8 @@ impl Widener<'_> {
         let (mut addresses, Active { mask, any }) = (self.addresses(reference), reference.active);
         if let Some(indices) = addresses.index.filter(|_| !mask.is_ones()) {
             let bits = self.bits(mask);
-            let bits = self.asm.select(any, bits, Ty::I64.constant(1));
-            let lane = self.asm.intrinsic("cttz", Ty::I64, &[bits, Val::TRUE]);
+            let lane = self.count_zeros("cttz", mask, bits);
+            let lane = self.asm.select(any, lane, Ty::I64.constant(0));
             let active = self.pick(indices, lane);
             let active = self.asm.select(any, active, active.ty.constant(0));
             let (all, stand_in) = (self.reload(indices), self.broadcast(active));

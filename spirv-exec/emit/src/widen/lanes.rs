@@ -1,5 +1,6 @@
 //! Work that is done one lane at a time, through arrays on the stack.
 
+use super::mask::word_size;
 use crate::asm::{Ty, Val, ins};
 use crate::widener::Widener;
 use softwarp_ir::Value;
@@ -88,18 +89,18 @@ impl Widener<'_> {
     /// Runs `body` for each active lane, in order, with the lane's number as an `I64`.
     pub fn each_lane(&mut self, mask: Val, body: impl FnOnce(&mut Self, Val)) {
         let [head, again, done] = [(); 3].map(|()| self.asm.label());
-        let bits = self.bits(mask);
-        let (some, before) = (self.asm.is_nonzero(bits), self.asm.block);
+        let (bits, size) = (self.bits(mask), word_size(mask));
+        let (some, before) = (ins!(self.asm, Ty::BOOL, "icmp ne i{size} {bits:#}, 0"), self.asm.block);
         self.asm.branch(some, head, done);
         self.asm.start(head);
         let next = self.asm.register(Ty::I64);
-        let left = ins!(self.asm, Ty::I64, "phi i64 [{bits:#}, {before}], [{next:#}, {again}]");
-        let lane = self.asm.intrinsic("cttz", Ty::I64, &[left, Val::TRUE]);
+        let left = ins!(self.asm, Ty::I64, "phi i{size} [{bits:#}, {before}], [{next:#}, {again}]");
+        let lane = self.count_zeros("cttz", mask, left);
         self.scoped(|this| body(this, lane));
         self.asm.fall_into(again);
-        let below = self.asm.add_constant(left, -1);
-        self.asm.line(format_args!("{next:#} = and {left}, {below:#}"));
-        let more = self.asm.is_nonzero(next);
+        let below = ins!(self.asm, Ty::I64, "add i{size} {left:#}, -1");
+        self.asm.line(format_args!("{next:#} = and i{size} {left:#}, {below:#}"));
+        let more = ins!(self.asm, Ty::BOOL, "icmp ne i{size} {next:#}, 0");
         self.asm.branch(more, head, done);
         self.asm.start(done);
     }

@@ -19,15 +19,22 @@ impl Widener<'_> {
         if truths.ty.lanes == 0 { truths } else { self.asm.resize(truths, self.unit.target.mask, true) }
     }
 
-    /// An `I64` with a bit for each lane.
+    /// An integer of [`word_size`] with a bit for each lane. Its `ty` is right only for up to 64 lanes.
     pub fn bits(&mut self, mask: Val) -> Val {
         let lanes = mask.ty.lanes;
         if mask.is_ones() {
-            return Ty::I64.constant((u64::MAX >> (64 - lanes)) as i64);
+            return Ty::I64.constant((u64::MAX >> 64_u32.saturating_sub(lanes)) as i64);
         }
         let truths = self.truths(mask);
         let packed = ins!(self.asm, Ty::I64, "bitcast {truths} to i{lanes}");
-        if lanes == 64 { packed } else { ins!(self.asm, Ty::I64, "zext i{lanes} {packed:#} to i64") }
+        if lanes >= 64 { packed } else { ins!(self.asm, Ty::I64, "zext i{lanes} {packed:#} to i64") }
+    }
+
+    /// Counts zeros by `cttz` or `ctlz` in the [`Self::bits`] of `mask`, or a part of them. Poison if none is set.
+    pub fn count_zeros(&mut self, intrinsic: &str, mask: Val, bits: Val) -> Val {
+        let size = word_size(mask);
+        let count = ins!(self.asm, Ty::I64, "call i{size} @llvm.{intrinsic}(i{size} {bits:#}, i1 true)");
+        if size == 64 { count } else { ins!(self.asm, Ty::I64, "trunc i{size} {count:#} to i64") }
     }
 
     pub fn any(&mut self, mask: Val) -> Val {
@@ -104,6 +111,11 @@ impl Widener<'_> {
         let merge = |(a, b): (Val, Val)| ins!(self.asm, a.ty, "phi {} [{a:#}, {yes}], [{b:#}, {no}]", a.ty);
         fast_results.into_iter().zip(slow_results).map(merge).collect()
     }
+}
+
+/// The bits of the integer that holds a mask.
+pub fn word_size(mask: Val) -> u32 {
+    mask.ty.lanes.max(64)
 }
 
 #[derive(Clone, Copy)]

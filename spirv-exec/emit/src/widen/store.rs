@@ -3,6 +3,7 @@
 
 use super::address::Reference;
 use super::atomic::ordering;
+use super::mask::word_size;
 use crate::asm::{Ty, Val, ins, put};
 use crate::widener::Widener;
 use softwarp_abi::launch::Launch;
@@ -79,9 +80,10 @@ impl Widener<'_> {
         for (index, &value) in (0..).zip(values) {
             let mut element = self.narrowest(value, reference.row);
             if element.ty.lanes > 0 {
-                let bits = self.bits(reference.active.mask);
-                let above = self.asm.intrinsic("ctlz", Ty::I64, &[bits, Val::TRUE]);
-                let lane = self.asm.binary("xor", above, Ty::I64.constant(63));
+                let mask = reference.active.mask;
+                let bits = self.bits(mask);
+                let above = self.count_zeros("ctlz", mask, bits);
+                let lane = self.asm.binary("xor", above, Ty::I64.constant((word_size(mask) - 1).into()));
                 element = self.asm.extract(element, lane);
             }
             self.store_element(reference, pointer, index, element);

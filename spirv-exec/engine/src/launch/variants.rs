@@ -94,6 +94,6 @@ mod tests {
         };
         let ranges = [[1, 1, 1], [4096, 1, 1], [1000, 1, 1], [3, 1, 1], [1, 4096, 1]];
         let asked = generated(&ranges.map(|global| (global, [1; 3])), compile);
-        assert_eq!(asked.iter().map(|facts| facts.extent).collect::<Vec<_>>(), [[1, 1, 1], [64, 1, 1], [1, 64, 1]]);
+        assert_eq!(asked.iter().map(|facts| facts.extent).collect::<Vec<_>>(), [[1, 1, 1], [128, 1, 1], [1, 128, 1]]);
     }
 }

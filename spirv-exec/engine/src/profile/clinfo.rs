@@ -2,7 +2,7 @@
 
 use super::{DeviceProfile, MAX_LOCAL_MEMORY, MAX_WORK_GROUP_SIZE};
 use serde_json::Value;
-use softwarp_abi::variant::MAX_WIDTH;
+use softwarp_abi::variant::MAX_SUB_GROUP_SIZE;
 
 /// The queries that may give the sub-group size, the most direct first.
 const SUB_GROUP_QUERIES: [&str; 4] = [
@@ -30,7 +30,7 @@ pub fn parse(text: &str, wanted: Option<&str>) -> Result<DeviceProfile, String> 
         constant_memory: number("CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE")?,
         global_memory: number("CL_DEVICE_GLOBAL_MEM_SIZE")?,
         max_allocation: number("CL_DEVICE_MAX_MEM_ALLOC_SIZE")?,
-        sub_group_size: 1 << sub_group_size.min(MAX_WIDTH.into()).ilog2(),
+        sub_group_size: 1 << sub_group_size.min(MAX_SUB_GROUP_SIZE.into()).ilog2(),
         opencl_c: if is_beyond_opencl_c_1(device) { 300 } else { 120 },
         fp64: mentions(&device["CL_DEVICE_EXTENSIONS"], "cl_khr_fp64"),
         fp16: mentions(&device["CL_DEVICE_EXTENSIONS"], "cl_khr_fp16"),

@@ -1,7 +1,7 @@
 //! Profiles as TOML.
 
 use super::{DeviceProfile, MAX_LOCAL_MEMORY, MAX_WORK_GROUP_SIZE};
-use softwarp_abi::variant::MAX_WIDTH;
+use softwarp_abi::variant::MAX_SUB_GROUP_SIZE;
 use std::collections::BTreeMap;
 use std::fmt;
 use toml::{Spanned, Value};
@@ -122,7 +122,9 @@ fn group_sizes(value: &Value) -> Parsed<[u32; 3]> {
 }
 
 fn sub_group_size(value: &Value) -> Parsed<u32> {
-    count(value, MAX_WIDTH).filter(|size| size.is_power_of_two()).ok_or(format!("a power of two up to {MAX_WIDTH}"))
+    count(value, MAX_SUB_GROUP_SIZE)
+        .filter(|size| size.is_power_of_two())
+        .ok_or(format!("a power of two up to {MAX_SUB_GROUP_SIZE}"))
 }
 
 fn size(value: &Value) -> Parsed<u64> {

@@ -34,7 +34,7 @@ pub fn choose(random: &mut Random, portable: bool) -> Setup {
         options: format!("-cl-std={version} -w -cl-fp32-correctly-rounded-divide-sqrt{unoptimised}"),
         width: random
             .percent(70)
-            .then(|| random.weighted(&[(1, 1), (1, 2), (5, 4), (6, 8), (3, 16), (1, 32), (1, 64)])),
+            .then(|| random.weighted(&[(1, 1), (1, 2), (5, 4), (6, 8), (3, 16), (1, 32), (1, 64), (1, 128)])),
         isa: random.pick(&[None, None, Some(Isa::Avx2), Some(Isa::Sse42)]),
         any_range: random.percent(20),
         interruptible: random.percent(10),
