@@ -40,6 +40,8 @@ pub fn choose(analyzer: &Analyzer, target: &Target, variant: &Variant, freedom: 
     let widths = match options.width {
         Some(width) => width.min(most_width)..=width.min(most_width),
         None if is_large => target.native_lanes()..=target.native_lanes(),
+        // Between barriers often few work-items take part, and the tiles of the others are skipped.
+        None if analyzer.group.is_some() => least_width..=MAX_SUB_GROUP_SIZE,
         None => least_width..=most_width.min(target.useful_lanes()),
     };
     let mut candidates = Vec::new();
