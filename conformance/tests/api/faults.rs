@@ -68,7 +68,8 @@ fn a_host_may_have_its_own_llvm() {
 
 #[test]
 fn memory_that_cannot_be_had_is_an_error_code() {
-    in_own_process(&[], || {
+    // Without a cache, the compiler process starts before the limit is lowered.
+    in_own_process(&UNCACHED, || {
         let cl = Session::new();
         let hungry = "kernel void k(global int *v) { int own[1 << 26]; own[v[0]] = 1; v[1] = own[v[1]]; }";
         let (kernel, data) = (cl.kernel(hungry, ""), cl.buffer(&[0, 0]));
@@ -79,6 +80,17 @@ fn memory_that_cannot_be_had_is_an_error_code() {
         let outcome = cl.enqueue(&kernel, &[1], None, &[]).map_or_else(|code| code, |event| wait_for(&event));
         assert!(outcome < 0, "{outcome}");
         works(2);
+    });
+}
+
+#[test]
+fn a_limit_that_leaves_the_compiler_no_stack_is_named() {
+    in_own_process(&UNCACHED, || {
+        let cl = Session::new();
+        lower_limit(libc::RLIMIT_DATA, 200 << 20);
+        let program = cl.source("kernel void k() {}");
+        assert_ne!(try_build(&program, ""), CL_SUCCESS);
+        assert!(build_log(&program).contains("ulimit -d"), "{}", build_log(&program));
     });
 }
 

@@ -19,7 +19,9 @@ fn main() -> ExitCode {
         eprintln!("softwarp-compiler is started by libsoftwarp.so; to look at a module, use `softwarp inspect`");
         return ExitCode::FAILURE;
     }
-    if std::thread::Builder::new().stack_size(STACK_BYTES).spawn(serve).is_err() {
+    if let Err(error) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(serve) {
+        eprintln!("cannot start a thread with a stack of {} MiB: {error}", STACK_BYTES >> 20);
+        eprintln!("help: the application's limits on memory and processes (`ulimit -d`, `-v`, `-u`) apply here too");
         return ExitCode::FAILURE;
     }
     // Even in the middle of a build, nobody wants its result once the socket has closed.
