@@ -4,7 +4,7 @@ use softwarp_engine::settings::SETTINGS;
 #[test]
 fn the_manual_has_the_table_of_settings() {
     const HEAD: &str = "| option | variable | default | meaning |\n| --- | --- | --- | --- |\n";
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../docs/settings.md");
     let rows = SETTINGS.iter().map(|setting| {
         let option = format!("--{} {}", setting.option(), setting.value_name.replace('|', "\\|"));
         format!("| `{option}` | `{}` | {} | {} |\n", setting.variable(), setting.default, setting.help())

@@ -79,8 +79,8 @@ impl Generator {
             None => Vec::new(),
         };
 
-        let softwarp_emit::Emitted { assembly, mut plan } =
-            softwarp_emit::emit(kernel, &variant, prepared.assumes_local_size);
+        let softwarp_vectorize::Emitted { assembly, mut plan } =
+            softwarp_vectorize::emit(kernel, &variant, prepared.assumes_local_size);
         plan.small_ids |= prepared.assumes_small_ids;
         let key = Key::new(&assembly, variant.options.isa, prepared.is_huge);
         if let Some(object) = self.recent.get(&key).filter(|_| !variant.options.keep_listings) {
@@ -138,7 +138,9 @@ fn clean_up(module: &Module, machine: &TargetMachine) -> Result<(), String> {
         module.verify().map_err(|cause| cause.to_string())?;
     }
     softwarp_front::promote_variables_of_long_functions(module);
-    module.run_passes(softwarp_emit::CLEANUP_PASSES, machine, PassBuilderOptions::create()).map_err(|e| e.to_string())
+    module
+        .run_passes(softwarp_vectorize::CLEANUP_PASSES, machine, PassBuilderOptions::create())
+        .map_err(|e| e.to_string())
 }
 
 fn write(module: &Module, machine: &TargetMachine, kind: FileType) -> Result<Vec<u8>, String> {
