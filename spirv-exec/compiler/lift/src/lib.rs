@@ -1,6 +1,7 @@
 //! Lifts a prepared LLVM module into the kernel IR.
 //!
-//! Every LLVM value becomes a list of scalars (see [`slots`]). `docs/primitives.md` says what the module may contain.
+//! Every LLVM value becomes a list of scalars (see [`slots`]).
+//! `docs/contributing/primitives.md` says what the module may contain.
 #![deny(unsafe_code)]
 
 mod builder;

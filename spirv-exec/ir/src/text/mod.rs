@@ -1,4 +1,4 @@
-//! The text form: `Display` and `FromStr` for [`crate::Kernel`]. `docs/ir.md` describes it.
+//! The text form: `Display` and `FromStr` for [`crate::Kernel`]. `docs/contributing/ir.md` describes it.
 //!
 //! Leaves are written where they are used, so they lose their numbers, and dead values are left out. Text that was
 //! printed reads back to a kernel that prints the same.

@@ -1,4 +1,4 @@
-//! Gives a body to each built-in that a module calls. `docs/builtins.md` describes the rules.
+//! Gives a body to each built-in that a module calls. `docs/contributing/builtins.md` describes the rules.
 
 mod adapter;
 mod llvm_maths;

@@ -1,4 +1,4 @@
-//! Turns one kernel of an executable into the module that docs/primitives.md describes.
+//! Turns one kernel of an executable into the module that docs/contributing/primitives.md describes.
 
 mod checked;
 mod entry;
