@@ -132,14 +132,21 @@ impl Widener<'_> {
         {
             return Scattered { base: self.asm.add_constant(base, bias.wrapping_mul(*scale)), index, scale: *scale };
         }
-        // Offsets from a local or private variable are small, so they can be summed in 32 bits.
+        // The whole offset from a local or private variable fits 32 bits, so its terms may wrap as they are summed.
         let is_small = reference.is_own()
             && self.unit.placement.row_bytes < 1 << 30
-            && varying.iter().all(|&(term, _)| function.ty(term) != Type::Ptr)
-            && self.starts_at_a_leaf(reference.address);
+            && varying.iter().all(|&(term, _)| function.ty(term) != Type::Ptr);
+        let anchor = self.anchor(reference.address).filter(|_| is_small && !varying.is_empty());
         let fits = varying.is_empty() && stride.unsigned_abs() < (1 << 31) / u64::from(MAX_WIDTH);
-        let ty = self.vector_ty(if is_small || fits { Type::I32 } else { Type::I64 });
+        let ty = self.vector_ty(if anchor.is_some() || fits { Type::I32 } else { Type::I64 });
         let mut index = if stride == 0 { ty.constant(0) } else { ty.ramp(stride) };
+        let mut base = base;
+        if let Some(anchor) = anchor {
+            let start = self.base(anchor, row, true);
+            let offset = self.asm.binary("sub", base, start);
+            let offset = self.linear_vector(offset, 0, Type::I32);
+            (base, index) = (start, self.asm.add(index, offset));
+        }
         for (term, scale) in varying {
             let vector = self.vector(term, row);
             let vector = self.asm.resize(vector, ty.element, true);
@@ -149,11 +156,11 @@ impl Widener<'_> {
         Scattered { base, index, scale: 1 }
     }
 
-    fn starts_at_a_leaf(&self, mut address: Value) -> bool {
+    fn anchor(&self, mut address: Value) -> Option<Value> {
         while let Op::Offset { base, .. } = *self.facts.function.op(address) {
             address = base;
         }
-        self.facts.function.op(address).is_leaf()
+        matches!(self.facts.function.op(address), Op::Variable(_) | Op::Parameter(_)).then_some(address)
     }
 
     /// A vector of signed `I32` and a number, whose sum is `term`.
