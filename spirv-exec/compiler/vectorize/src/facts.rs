@@ -87,8 +87,8 @@ impl<'a> Analyzer<'a> {
         function.for_each_use(|value, _| used[value] = true);
         let outputs = if id == Kernel::ENTRY { pure_outputs(function) } else { FxHashSet::default() };
         let has_scattered = function.placed().any(|value| is_scattered(function, value, &shapes));
-        let across =
-            (layout.rows > 1 && has_scattered).then(|| self.shapes(id, order, &layout.transposed(), placement));
+        let across = (layout.rows > 1 && has_scattered)
+            .then(|| self.shapes(id, order, &layout.transposed(), &placement.across_rows()));
         Facts {
             function,
             order,

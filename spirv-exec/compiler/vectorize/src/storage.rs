@@ -6,6 +6,7 @@ use softwarp_ir::{Arena, Kernel, Storage, VariableId, passes};
 /// Whole cache lines, so that vectors of interleaved elements are aligned.
 const LINE: u64 = 64;
 
+#[derive(Clone)]
 pub struct Placement {
     /// The element size of each variable that is laid out by lane.
     pub interleaved: Arena<VariableId, Option<u32>>,
@@ -14,6 +15,7 @@ pub struct Placement {
     pub local_bytes: u64,
     pub row_bytes: u64,
     pub row_align: u64,
+    is_across_rows: bool,
 }
 
 impl Placement {
@@ -41,7 +43,13 @@ impl Placement {
             local_bytes: local.next_multiple_of(128),
             row_bytes: private.next_multiple_of(row_align),
             row_align,
+            is_across_rows: false,
         }
+    }
+
+    /// For the shapes from row to row: private variables are then a whole row apart.
+    pub fn across_rows(&self) -> Self {
+        Self { is_across_rows: true, ..self.clone() }
     }
 
     pub fn variable_shape(&self, kernel: &Kernel, id: VariableId, has_rows: bool) -> Shape {
@@ -50,6 +58,7 @@ impl Placement {
             return Shape::UNIFORM;
         }
         let stride = self.interleaved[id].map_or(private_stride(variable), u64::from);
+        let stride = if self.is_across_rows { self.row_bytes } else { stride };
         Shape { lanes: Lanes::Linear(Linear::exact(stride as i64)), rows: has_rows }
     }
 }
