@@ -21,6 +21,7 @@ demo: build
 	$(MAKE) --no-print-directory -C examples/demo OUT=$(abspath $(BUILD))
 	$(BUILD)/softwarp run -- $(BUILD)/demo $(BUILD)/fractal.bc $(BUILD)/fractal.spv target/demo.png
 
+test: export SOFTWARP_VERIFY := on
 # Tests start the programs and load the library, which `cargo test` alone does not build.
 test:
 	setup/install.sh build demo test package python

@@ -62,6 +62,8 @@ pub struct CodeOptions {
     pub keep_ir: bool,
     /// Whether to return [`Code::listings`].
     pub keep_listings: bool,
+    /// Whether to run the verifiers after every pass, and return [`Code::statistics`].
+    pub verify: bool,
 }
 
 /// Instruction sets, in rising order within an architecture.
@@ -106,6 +108,8 @@ pub struct Code {
     pub sites: Vec<u8>,
     /// The text of each stage, by name.
     pub listings: Vec<(String, String)>,
+    /// Every pass and kind of lowering of the vectorizer, with how often it fired.
+    pub statistics: Vec<(String, u32)>,
 }
 
 /// How a kernel was laid out on lanes, and what it needs to run.

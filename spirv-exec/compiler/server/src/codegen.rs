@@ -54,7 +54,7 @@ impl Generator {
         let mut kernel =
             softwarp_lift::lift(&prepared.module, name).map_err(|cause| failed(FailureKind::Rejected, &cause))?;
         listings.add("ir", || kernel.to_string());
-        if cfg!(debug_assertions) {
+        if variant.options.verify {
             softwarp_ir::verify(&kernel).map_err(|cause| internal(&cause))?;
         }
         let ir = match variant.options.keep_ir {
@@ -84,7 +84,7 @@ impl Generator {
         plan.small_ids |= prepared.assumes_small_ids;
         let key = Key::new(&assembly, variant.options.isa, prepared.is_huge);
         if let Some(object) = self.recent.get(&key).filter(|_| !variant.options.keep_listings) {
-            return Ok(Code { object, plan, ir, sites, listings: Vec::new() });
+            return Ok(Code { object, plan, ir, sites, listings: Vec::new(), statistics: Vec::new() });
         }
         let machine = self.machine(variant.options.isa, prepared.is_huge);
         let module = softwarp_front::parse_assembly(context, assembly).map_err(|cause| internal(&cause))?;
@@ -97,7 +97,7 @@ impl Generator {
         });
         let object = write(&module, machine, FileType::Object).map_err(|cause| internal(&cause))?;
         self.recent.put(key, &object);
-        Ok(Code { object, plan, ir, sites, listings: listings.0.unwrap_or_default() })
+        Ok(Code { object, plan, ir, sites, listings: listings.0.unwrap_or_default(), statistics: Vec::new() })
     }
 
     fn machine(&mut self, isa: Isa, is_huge: bool) -> &TargetMachine {

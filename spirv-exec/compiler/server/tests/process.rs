@@ -77,6 +77,7 @@ fn generate_request(module: &Module, isa: Isa, keep: bool) -> Request {
         tool: None,
         keep_ir: keep,
         keep_listings: keep,
+        verify: true,
     };
     let variant = Variant { range: RangeFacts::ANY, bindings: Vec::new(), options };
     Request::Generate(Generate { bitcode: module.bitcode.clone().into(), kernel: "k".into(), variant })

@@ -107,6 +107,8 @@ settings! {
     perf_map: bool = "off", "on|off", switch;
     /// Writes every stage of each generated kernel, its object file, and a script that shows gdb the loaded code, to this folder.
     dump: Option<PathBuf> = "", "FOLDER", optional(path);
+    /// Whether the compiler checks its own work after every pass, as it does in the tests.
+    verify: bool = "off", "on|off", switch;
     /// The socket of the debugger. `softwarp debug` sets it.
     debugger: Option<PathBuf> = "", "FILE", optional(path);
     /// The compiler process. Unset, `softwarp-compiler` is looked for beside the library.

@@ -57,6 +57,7 @@ pub fn variant(range: RangeFacts, bindings: &[(u32, u32)]) -> Variant {
         tool: None,
         keep_ir: false,
         keep_listings: false,
+        verify: true,
     };
     Variant { range, bindings: bindings.into(), options }
 }

@@ -128,6 +128,7 @@ impl Kernel {
             tool: self.tool(),
             keep_ir: false,
             keep_listings: settings.dump.is_some(),
+            verify: settings.verify,
         };
         Variant { range, bindings, options }
     }
