@@ -1,11 +1,13 @@
 // Operations on modules that LLVM's C interface lacks.
 
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
+#include "llvm/Support/KnownBits.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/ValueMapper.h"
 
@@ -158,4 +160,23 @@ const char *softwarp_raw_elements(LLVMValueRef constant, size_t *size) {
 }
 
 bool softwarp_may_write(LLVMValueRef instruction) { return unwrap<Instruction>(instruction)->mayWriteToMemory(); }
+
+void softwarp_drop_poison_flags(LLVMValueRef instruction) { unwrap<Instruction>(instruction)->dropPoisonGeneratingFlags(); }
+
+void softwarp_allow_infinities(LLVMValueRef instruction) { unwrap<Instruction>(instruction)->setHasNoInfs(false); }
+
+struct IntegerFacts {
+  unsigned leading_zeros;
+  unsigned sign_bits;
+  bool is_never_zero;
+  bool is_never_minus_one;
+};
+
+IntegerFacts softwarp_integer_facts(LLVMModuleRef module, LLVMValueRef integer) {
+  const DataLayout &layout = unwrap(module)->getDataLayout();
+  Value *value = unwrap(integer);
+  KnownBits known = computeKnownBits(value, layout);
+  return {known.countMinLeadingZeros(), ComputeNumSignBits(value, layout), isKnownNonZero(value, layout),
+          !known.Zero.isZero()};
+}
 }

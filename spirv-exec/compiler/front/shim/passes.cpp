@@ -8,6 +8,7 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Passes/StandardInstrumentations.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 #include "llvm/Transforms/Utils/SSAUpdater.h"
 
@@ -99,8 +100,12 @@ extern "C" void softwarp_promote_variables(LLVMValueRef function) {
   }
 }
 
-extern "C" LLVMErrorRef softwarp_run_passes(LLVMModuleRef module, const char *text, size_t size, Unrolling unrolling) {
-  PassBuilder builder;
+// With `verify`, a pass that leaves the module broken is a fatal error that names the pass.
+extern "C" LLVMErrorRef softwarp_run_passes(LLVMModuleRef module, const char *text, size_t size, Unrolling unrolling,
+                                            bool verify) {
+  PassInstrumentationCallbacks callbacks;
+  VerifyInstrumentation verifier(false);
+  PassBuilder builder(nullptr, PipelineTuningOptions(), std::nullopt, verify ? &callbacks : nullptr);
   TargetLibraryInfoImpl library(unwrap(module)->getTargetTriple());
   library.disableAllFunctions();
   LoopAnalysisManager loops;
@@ -124,6 +129,8 @@ extern "C" LLVMErrorRef softwarp_run_passes(LLVMModuleRef module, const char *te
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
+  if (verify)
+    verifier.registerCallbacks(callbacks, &modules);
   ModulePassManager passes;
   if (Error error = builder.parsePassPipeline(passes, StringRef(text, size)))
     return wrap(std::move(error));

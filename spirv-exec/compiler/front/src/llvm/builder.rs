@@ -1,6 +1,6 @@
 //! Makes instructions.
 
-use super::{Type, Value, ffi};
+use super::{Opcode, Type, Value, ffi};
 use inkwell::llvm_sys::{core::*, debuginfo::LLVMInstructionGetDebugLoc, prelude::*};
 use std::ffi::c_char;
 
@@ -64,6 +64,18 @@ impl Builder {
 
     pub fn select(&self, condition: Value, yes: Value, no: Value) -> Value {
         Value(ffi!(LLVMBuildSelect(self.raw, condition.0, yes.0, no.0, UNNAMED)))
+    }
+
+    pub fn binary(&self, opcode: Opcode, a: Value, b: Value) -> Value {
+        Value(ffi!(LLVMBuildBinOp(self.raw, opcode, a.0, b.0, UNNAMED)))
+    }
+
+    pub fn cast(&self, opcode: Opcode, value: Value, to: Type) -> Value {
+        Value(ffi!(LLVMBuildCast(self.raw, opcode, value.0, to.0, UNNAMED)))
+    }
+
+    pub fn is_equal(&self, a: Value, b: Value) -> Value {
+        Value(ffi!(LLVMBuildICmp(self.raw, inkwell::llvm_sys::LLVMIntPredicate::LLVMIntEQ, a.0, b.0, UNNAMED)))
     }
 
     pub fn or(&self, a: Value, b: Value) -> Value {

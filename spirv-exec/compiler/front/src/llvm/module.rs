@@ -21,7 +21,14 @@ unsafe extern "C" {
     fn softwarp_drop_module_metadata(module: LLVMModuleRef);
     fn softwarp_address_base(module: LLVMModuleRef, address: LLVMValueRef, offset: *mut i64) -> LLVMValueRef;
     fn softwarp_promote_variables(function: LLVMValueRef);
-    fn softwarp_run_passes(_: LLVMModuleRef, text: *const c_char, size: usize, _: Unrolling) -> LLVMErrorRef;
+    fn softwarp_run_passes(
+        _: LLVMModuleRef,
+        text: *const c_char,
+        size: usize,
+        _: Unrolling,
+        verify: bool,
+    ) -> LLVMErrorRef;
+    fn softwarp_integer_facts(module: LLVMModuleRef, integer: LLVMValueRef) -> IntegerFacts;
 }
 
 /// The most instructions that a loop may have once it is unrolled.
@@ -31,6 +38,15 @@ pub struct Unrolling {
     pub size: u32,
     /// For a loop that indexes a private array, which can then live in registers.
     pub size_with_private_array: u32,
+}
+
+/// What LLVM can prove of an integer, or of every element of a vector of them.
+#[repr(C)]
+pub struct IntegerFacts {
+    pub leading_zeros: u32,
+    pub sign_bits: u32,
+    pub is_never_zero: bool,
+    pub is_never_minus_one: bool,
 }
 
 /// Sets LLVM's global options. Only the first call does anything.
@@ -141,6 +157,29 @@ pub trait ModuleExt {
         Value(ffi!(LLVMAddFunction(self.raw(), c"".as_ptr(), signature.0)))
     }
 
+    /// The function of this name, which is declared if the module lacks it.
+    fn declare(&self, name: &str, signature: Type) -> Value {
+        self.function(name).unwrap_or_else(|| {
+            let function = self.add_unnamed_function(signature);
+            function.set_name(name);
+            function
+        })
+    }
+
+    /// Declares an intrinsic that is overloaded on one type.
+    fn intrinsic(&self, name: &str, ty: Type) -> Value {
+        let (id, mut ty) = (ffi!(LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len())), ty.0);
+        Value(ffi!(LLVMGetIntrinsicDeclaration(self.raw(), id, &mut ty, 1)))
+    }
+
+    fn integer_facts(&self, integer: Value) -> IntegerFacts {
+        ffi!(softwarp_integer_facts(self.raw(), integer.0))
+    }
+
+    fn float_type(&self) -> Type {
+        Type(ffi!(LLVMFloatTypeInContext(LLVMGetModuleContext(self.raw()))))
+    }
+
     fn named_metadata(&self, name: &CStr) -> Vec<Value> {
         let mut nodes = vec![null_mut(); ffi!(LLVMGetNamedMetadataNumOperands(self.raw(), name.as_ptr())) as usize];
         ffi!(LLVMGetNamedMetadataOperands(self.raw(), name.as_ptr(), nodes.as_mut_ptr()));
@@ -187,7 +226,7 @@ pub trait ModuleExt {
 
     /// Runs a pipeline in the syntax of LLVM's `opt`, with the device's rules for aliasing.
     fn transform_with(&self, passes: &str, unrolling: Unrolling) {
-        check(ffi!(softwarp_run_passes(self.raw(), passes.as_ptr().cast(), passes.len(), unrolling)))
+        check(ffi!(softwarp_run_passes(self.raw(), passes.as_ptr().cast(), passes.len(), unrolling, false)))
             .expect("the pipeline is well formed")
     }
 

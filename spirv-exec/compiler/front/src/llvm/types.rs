@@ -99,6 +99,25 @@ impl Type {
         )
     }
 
+    /// Every bit of an integer, or of a vector of them, is set.
+    pub fn minus_one(self) -> Value {
+        Value(ffi!(LLVMConstAllOnes(self.0)))
+    }
+
+    pub fn zero(self) -> Value {
+        Value(ffi!(LLVMConstNull(self.0)))
+    }
+
+    /// A vector of this type.
+    pub fn times(self, lanes: u32) -> Type {
+        Type(ffi!(LLVMVectorType(self.0, lanes)))
+    }
+
+    /// A vector as long as this one of another element; for a scalar, that element.
+    pub fn with_element(self, element: Type) -> Type {
+        self.lanes().map_or(element, |lanes| element.times(lanes))
+    }
+
     pub fn poison(self) -> Value {
         Value(ffi!(LLVMGetPoison(self.0)))
     }

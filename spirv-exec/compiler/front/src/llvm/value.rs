@@ -218,16 +218,33 @@ impl Value {
 
 /// Constants.
 impl Value {
-    /// The zero-extended value, if this is a scalar integer constant.
+    /// The zero-extended value, if this is a scalar integer constant that a word can hold.
     pub fn integer(self) -> Option<u64> {
-        (self.kind() == Kind::LLVMConstantIntValueKind && self.ty().is_integer())
-            .then(|| ffi!(LLVMConstIntGetZExtValue(self.0)))
+        let is_scalar = self.kind() == Kind::LLVMConstantIntValueKind && self.ty().is_integer();
+        if is_scalar && self.ty().integer_bits() > 64 {
+            let word = Value(ffi!(LLVMConstTrunc(self.0, LLVMInt64TypeInContext(self.context())))).integer()?;
+            return (self.ty().constant(word) == self).then_some(word);
+        }
+        is_scalar.then(|| ffi!(LLVMConstIntGetZExtValue(self.0)))
     }
 
     /// The bits, if this is a scalar real constant of `size` bytes.
     pub fn real_bits(self, size: u64) -> Option<u64> {
         let integer = || Value(ffi!(LLVMConstBitCast(self.0, LLVMIntTypeInContext(self.context(), 8 * size as u32))));
         (self.kind() == Kind::LLVMConstantFPValueKind && self.ty().lanes().is_none()).then(integer)?.integer()
+    }
+
+    /// The value of an integer constant, or the one that all elements of a constant vector have.
+    pub fn splat_integer(self) -> Option<u64> {
+        if self.ty().lanes().is_none() || !self.is_constant() {
+            return self.integer();
+        }
+        let first = self.elements().next()?;
+        self.elements().all(|element| element == first).then(|| first.integer())?
+    }
+
+    pub fn is_constant(self) -> bool {
+        ffi!(LLVMIsConstant(self.0)) != 0
     }
 
     pub fn is_undefined(self) -> bool {
