@@ -12,6 +12,7 @@ mod buffers;
 mod builtins;
 mod checking;
 mod damage;
+mod division;
 mod execution;
 mod faults;
 mod guest;

@@ -69,6 +69,14 @@ pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> String
     String::from_utf8(stdout).unwrap()
 }
 
+/// Runs `body` with the width that the compiler chooses, and with the scalar, a narrow and a wide one.
+pub fn at_each_width(body: impl Fn()) {
+    in_own_process(&[], &body);
+    for width in ["1", "8", "64"] {
+        in_own_process(&[("SOFTWARP_WIDTH", width)], &body);
+    }
+}
+
 /// The ids of this process's children.
 pub fn children() -> Vec<i32> {
     let child = |entry: std::io::Result<fs::DirEntry>| {

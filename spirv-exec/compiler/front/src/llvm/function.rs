@@ -45,6 +45,12 @@ pub enum Attribute<'a> {
     Mark(&'a str),
 }
 
+impl Attribute<'_> {
+    /// Those of a function whose result depends on its operands alone.
+    pub const PURE: [Self; 4] =
+        [Self::Flag("nounwind"), Self::Flag("willreturn"), Self::Flag("nosync"), Self::Number("memory", 0)];
+}
+
 fn attribute_kind(name: &str) -> u32 {
     ffi!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()))
 }

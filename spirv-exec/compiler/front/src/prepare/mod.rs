@@ -1,6 +1,7 @@
 //! Turns one kernel of an executable into the module that docs/contributing/primitives.md describes.
 
 mod checked;
+mod division;
 mod entry;
 mod fuse;
 mod images;
@@ -45,6 +46,7 @@ pub fn prepare<'c>(
     let prepared = match variant.options.tool {
         Some(Tool::Check(checks)) => checked::prepare(program, variant, checks)?,
         _ => {
+            division::guard(&program.module);
             program.module.transform(optimize::BEFORE_BUILT_INS);
             program.link(variant)?;
             program.inline(|module| module.transform(optimize::BEFORE_IMAGES))?;
@@ -52,6 +54,7 @@ pub fn prepare<'c>(
             program.optimize(variant, optimize::optimize)
         }
     };
+    division::remove_guards(&prepared.module);
     prepared.module.transform(last_passes);
     Ok(prepared)
 }
@@ -68,6 +71,7 @@ pub fn prepare_unoptimized<'c>(
     program.module.transform("globaldce");
     program.link(variant)?;
     program.inline(|_| {})?;
+    division::remove_guards(&program.module);
     program.module.transform(&format!("globaldce,{last_passes}"));
     Ok(program.module)
 }
@@ -101,6 +105,7 @@ impl<'c> Program<'c> {
     fn link(&self, variant: &Variant) -> Result<()> {
         builtins::link(&self.module).map_err(|cause| rejected(cause.trim_start_matches("error: ")))?;
         hide_all_but(&self.module, self.entry);
+        division::guard(&self.module);
         if variant.options.isa != Isa::Sse42 {
             fuse::fuse_multiply_adds(&self.module);
         }

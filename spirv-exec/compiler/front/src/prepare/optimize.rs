@@ -3,6 +3,7 @@
 //! They simplify what one work-item does, and keep the shapes that the vectorizer wants: narrow induction variables
 //! with their no-wrap flags, loops that are neither versioned nor partly unrolled, and no tables made from branches.
 
+use super::division;
 use crate::llvm::{Attribute, ModuleExt, Position, Unrolling, Value};
 use inkwell::module::Module;
 
@@ -24,7 +25,8 @@ const HUGE: u64 = 40_000;
 pub const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 const SROA: &str = "sroa<modify-cfg>";
 
-const FULL: &[&str] = &[
+/// Unrolls loops, and moves the arrays that they indexed into registers.
+const UNROLL: &[&str] = &[
     COMBINE,
     "simplifycfg",
     "loop-mssa(loop-rotate,licm<allowspeculation>)",
@@ -32,12 +34,9 @@ const FULL: &[&str] = &[
     SROA,
     "infer-address-spaces",
     "gvn",
-    COMBINE,
-    "loop-mssa(licm<allowspeculation>)",
-    "dse",
-    "adce",
-    "simplifycfg",
 ];
+
+const TIDY: &[&str] = &[COMBINE, "loop-mssa(licm<allowspeculation>)", "dse", "adce", "simplifycfg"];
 
 const SHORT: &[&str] = &[COMBINE, "simplifycfg"];
 
@@ -45,11 +44,23 @@ const SHORT: &[&str] = &[COMBINE, "simplifycfg"];
 pub fn optimize(module: &Module) -> bool {
     let is_huge = is_huge(module);
     keep_barriers_single(module);
-    let passes = if is_huge { SHORT } else { FULL };
     // What a function that stays a call reads and writes decides what may move across the call.
-    let effects = if module.defined_functions().count() > 1 { "cgscc(function-attrs)," } else { "" };
-    module.transform_with(&format!("{effects}function({}),globaldce", passes.join(",")), UNROLLING);
-    is_huge
+    if module.defined_functions().count() > 1 {
+        module.transform("cgscc(function-attrs)");
+    }
+    let run = |passes: &[&str]| module.transform_with(&format!("function({}),globaldce", passes.join(",")), UNROLLING);
+    division::expose_safe(module);
+    if is_huge {
+        run(SHORT);
+        return true;
+    }
+    run(UNROLL);
+    // A divisor that unrolling made constant may have hidden the trip count of an inner loop.
+    if division::expose_safe(module) {
+        run(UNROLL);
+    }
+    run(TIDY);
+    false
 }
 
 pub fn is_huge(module: &Module) -> bool {

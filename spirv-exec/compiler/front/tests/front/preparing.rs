@@ -96,3 +96,22 @@ fn many_calls_of_a_large_function_stay_calls_unless_it_has_a_barrier() {
     assert_has(&with("", 16), "@stir");
     assert_lacks(&with("barrier(CLK_LOCAL_MEM_FENCE);", 16), "@stir");
 }
+
+#[test]
+fn guarded_divisions_are_simplified_and_reach_the_lifter_plain() {
+    let with = |statements: &str| {
+        prepared(&format!("kernel void k(global int *p, int n, uint u, uchar a, uchar b) {{ {statements} }}"))
+    };
+    assert_has(&with("*p /= n;"), "sdiv i32");
+    assert_has(&with("*p = a / b;"), "udiv i8");
+    assert_has(&with("*p = (ulong)(uint)*p / u;"), "udiv i32");
+    assert_lacks(&with("*p = (uint)*p / (1u << n);"), "udiv");
+    for statements in ["*p /= n;", "*p %= u;", "*p = a % b;", "*(global ulong *)p /= u;"] {
+        let text = with(statements);
+        ["umax", "select", "call"].iter().for_each(|guard| assert_lacks(&text, guard));
+    }
+    let butterflies = "int x[8]; for (int i = 0; i < 8; i++) x[i] = p[i];
+        for (int s = 4; s > 0; s /= 2) for (int j = 0; j < 4 / s; j++) x[j * s] += x[j * s + s];
+        *p = x[0] ^ x[2];";
+    assert_lacks(&with(butterflies), "alloca");
+}

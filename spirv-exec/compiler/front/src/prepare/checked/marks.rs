@@ -22,21 +22,18 @@ pub fn add(module: &Module, function: Value, checks: Checks) {
             Some(LLVMBr | LLVMSwitch) if checks.has(Fault::Uninitialized) && instruction.operands().count() > 1 => {
                 call(module, &Builder::before(instruction), Mark::Decides, instruction.operand(0));
             }
-            Some(LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem) => mark_division(module, instruction, checks),
+            Some(LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem) if checks.has(Fault::DivisionByZero) => {
+                mark_division(module, instruction)
+            }
             _ => {}
         }
     }
 }
 
-/// The divisor 0 becomes 1, since LLVM deletes the way to a division by 0.
-fn mark_division(module: &Module, division: Value, checks: Checks) {
+fn mark_division(module: &Module, division: Value) {
     let (builder, divisor) = (Builder::before(division), division.operand(1));
     let is_zero = builder.is_zero(divisor);
-    if is_zero.is_zero() {
-        return;
-    }
-    division.set_operand(1, builder.select(is_zero, divisor.ty().constant(1), divisor));
-    if checks.has(Fault::DivisionByZero) {
+    if !is_zero.is_zero() {
         let components = (0..divisor.ty().lanes().unwrap_or(0)).map(|lane| builder.extract(is_zero, lane));
         let any = components.reduce(|a, b| builder.or(a, b)).unwrap_or(is_zero);
         call(module, &builder, Mark::Divides, any);

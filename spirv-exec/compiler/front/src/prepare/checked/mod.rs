@@ -8,7 +8,7 @@ mod variables;
 
 use super::inline::NEEDS_ENTRY;
 use super::optimize::{self, COMBINE, UNROLLING};
-use super::{Prepared, Program};
+use super::{Prepared, Program, division};
 use crate::failure::Result;
 use crate::llvm::{Attribute, ModuleExt, Position, Value, name_functions};
 use inkwell::module::Module;
@@ -45,6 +45,7 @@ pub fn prepare<'c>(mut program: Program<'c>, variant: &Variant, checks: Checks) 
             unset::mark(module, function, &mut marked.unset_variables);
         }
     }
+    division::guard(module);
     variables::promote(module);
 
     program.link(variant)?;
@@ -66,6 +67,7 @@ fn optimize(module: &Module, entry: Value, checks: Checks) -> bool {
     let simplify = if checks.has(Fault::Uninitialized) { "early-cse,instsimplify" } else { COMBINE };
     let is_huge = optimize::is_huge(module);
     optimize::keep_barriers_single(module);
+    division::expose_safe(module);
     accesses::hold(module, entry, accesses::is_shared);
     if !is_huge {
         let loops = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(loop-unroll-full)";
