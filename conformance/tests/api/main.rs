@@ -19,6 +19,7 @@ mod guest;
 mod images;
 mod launches;
 mod maths;
+mod narrow_products;
 mod platform;
 mod profiling;
 mod programs;

@@ -9,8 +9,10 @@ mod normalize;
 mod options;
 mod prepare;
 mod source;
+mod wide_products;
 
 pub use build::{build, examine};
 pub use llvm::promote_variables_of_long_functions;
 pub use llvm::{initialize, parse_assembly};
 pub use prepare::{Marked, Prepared, prepare, prepare_unoptimized};
+pub use wide_products::hide_factors_of_wide_products;

@@ -89,6 +89,9 @@ impl Generator {
         let machine = self.machine(variant.options.isa, prepared.is_huge);
         let module = softwarp_front::parse_assembly(context, assembly).map_err(|cause| internal(&cause))?;
         clean_up(&module, machine).map_err(|cause| internal(&cause))?;
+        if variant.options.isa != Isa::Neon {
+            softwarp_front::hide_factors_of_wide_products(&module);
+        }
         listings.add("vector", || module.to_string());
         // Generating code changes the module, so the listing comes from a copy.
         listings.add("assembly", || match write(&module.clone(), machine, FileType::Assembly) {
