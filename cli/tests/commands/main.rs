@@ -1,5 +1,6 @@
 //! The `softwarp` command, as a user runs it.
 
+mod debug;
 mod doctor;
 mod inspect;
 mod install;

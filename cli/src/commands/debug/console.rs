@@ -113,7 +113,9 @@ impl Console {
     }
 
     pub fn execute(&mut self, line: &str) -> Result<()> {
-        let (word, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+        // Text that is copied from a page may have tabs and no-break spaces.
+        let line = line.trim().replace(char::is_whitespace, " ");
+        let (word, rest) = line.split_once(' ').unwrap_or((&line, ""));
         let text = (find_verb(word)?.run)(self, rest.trim())?;
         if !text.is_empty() {
             writeln!(std::io::stdout(), "{text}")?;
@@ -129,7 +131,7 @@ impl Console {
             (Ok(line), _) => Place::Line { file, line },
             (_, Some(here)) if place.is_empty() => Place::Line { file: Some(here.file.clone()), line: here.line },
             _ if place.is_empty() => Place::Start,
-            _ if place.contains(char::is_whitespace) => bail!("`{place}` is not a name or a line"),
+            _ if place.contains(' ') => bail!("`{place}` is not a name or a line"),
             _ => Place::Function(place.rsplit("::").next().unwrap_or(place).into()),
         };
         Ok(self.add(place, item, condition))

@@ -35,14 +35,22 @@ impl Arguments {
         match &self.commands {
             Some(file) => {
                 let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-                let script = encoding_rs::UTF_8.decode(&bytes).0;
-                Console::new(command).script(&file.to_string_lossy(), script.lines().map(String::from))
+                Console::new(command).script(&file.to_string_lossy(), lines(&bytes).into_iter())
             }
             None if std::io::stdin().is_terminal() => prompt::converse(Console::new(command)),
             None => {
                 command.stdin(Stdio::null());
-                Console::new(command).script("standard input", std::io::stdin().lock().lines().map_while(Result::ok))
+                // Line by line, since another program may write each command after reading the last answer.
+                let pieces = std::io::stdin().lock().split(b'\n').map_while(Result::ok);
+                Console::new(command).script("standard input", pieces.flat_map(|piece| lines(&piece)))
             }
         }
     }
+}
+
+/// A line ends with LF, CR LF or CR.
+fn lines(bytes: &[u8]) -> Vec<String> {
+    let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
+    let text = text.strip_suffix(['\n', '\r']).unwrap_or(&text);
+    text.split(['\n', '\r']).map(String::from).collect()
 }
