@@ -119,6 +119,8 @@ impl Engine {
         let start = Instant::now();
         let Reply::Built(built) = self.compiler.ask(&Request::Build(build))? else { return Err(wrong_reply()) };
         log::info!("built a program in {:.1?}", start.elapsed());
+        let mut included = built.files.iter().filter_map(|(_, contents)| contents.as_ref());
+        let cache = cache.filter(|_| !included.any(|text| mentions_the_clock(text)));
         let files = built.files.into_iter().map(|(path, contents)| (path, contents.map(digest))).collect();
         let stored = StoredBuild { compiled: Compiled { module: built.module, log: built.log }, directory, files };
         if let Some(cache) = cache {
@@ -209,10 +211,17 @@ fn check_size(bytes: usize) -> Result<(), Failure> {
 }
 
 fn reads_the_clock(inputs: &[Input], options: &str) -> bool {
-    let mentions =
-        |text: &[u8]| ["__TIME", "__DATE__"].iter().any(|name| memchr::memmem::find(text, name.as_bytes()).is_some());
-    mentions(options.as_bytes())
-        || inputs.iter().any(|input| matches!(input, Input::Source { text, .. } if mentions(text)))
+    let reads_it = |input: &Input| match input {
+        Input::Source { text, headers } => {
+            mentions_the_clock(text) || headers.iter().any(|(_, text)| mentions_the_clock(text))
+        }
+        Input::Bitcode(_) | Input::SpirV { .. } => false,
+    };
+    mentions_the_clock(options.as_bytes()) || inputs.iter().any(reads_it)
+}
+
+fn mentions_the_clock(text: &[u8]) -> bool {
+    ["__TIME", "__DATE__"].iter().any(|name| memchr::memmem::find(text, name.as_bytes()).is_some())
 }
 
 fn wrong_reply() -> Failure {

@@ -49,3 +49,13 @@ fn whatever_changes_a_build_misses() {
         assert_eq!(value(folder, None, options).unwrap(), expected);
     }
 }
+
+#[test]
+fn a_header_that_reads_the_clock_is_not_cached() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    define(folder, "far", "(__TIME__[4] * 0x10000 + __TIME__[6] * 0x100 + __TIME__[7])");
+    let earlier = value(folder, None, "").unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    assert_ne!(value(folder, None, "").unwrap(), earlier);
+}
