@@ -46,11 +46,11 @@ def program(shape: str, scale: int) -> str:
     return "".join(kernel(number, SHAPES["memory"][0], 10) for number in range(KERNELS * scale))
 
 
-def children() -> Iterator[Path]:
-    for status in Path("/proc").glob("[0-9]*/status"):
+def compilers() -> Iterator[Path]:
+    for arguments in Path("/proc").glob("[0-9]*/cmdline"):
         try:
-            if f"\nPPid:\t{os.getpid()}\n" in status.read_text():
-                yield status.parent
+            if arguments.read_bytes().endswith(b"softwarp-compiler\0%d\0" % os.getpid()):
+                yield arguments.parent
         except OSError:
             continue
 
@@ -69,7 +69,7 @@ def measure(shape: str, scale: int) -> dict[str, float]:
         start = time.process_time()
         cl.enqueue_nd_range_kernel(queue, each, (GROUP,), (GROUP,)).wait()
         own += time.process_time() - start
-    [compiler] = children()
+    [compiler] = compilers()
     ticks = sum(map(int, (compiler / "stat").read_text().rsplit(")")[-1].split()[11:13]))
     peak = int((compiler / "status").read_text().split("VmHWM:")[1].split()[0])
     return {"seconds": own + ticks / os.sysconf("SC_CLK_TCK"), "MiB": peak / 1024}

@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -26,6 +27,22 @@ static long peak_bytes(long process) {
   while (status && fgets(line, sizeof line, status)) sscanf(line, "VmHWM: %ld", &kilobytes);
   if (status) fclose(status);
   return 1024 * kilobytes;
+}
+
+// Softwarp's compiler is no child of the process that it serves, but has that process's id as its argument.
+static long peak_bytes_of_compilers(void) {
+  long total = 0;
+  glob_t lists = {0};
+  glob("/proc/[0-9]*/cmdline", 0, NULL, &lists);
+  for (size_t i = 0; i < lists.gl_pathc; i++) {
+    char words[4096] = {0};
+    FILE *list = fopen(lists.gl_pathv[i], "r");
+    size_t length = list ? fread(words, 1, sizeof words - 2, list) : 0;
+    if (list) fclose(list);
+    if (length && strstr(words, "softwarp-compiler") && atol(words + strlen(words) + 1) == getpid())
+      total += peak_bytes(atol(lists.gl_pathv[i] + strlen("/proc/")));
+  }
+  return total;
 }
 
 static long peak_bytes_with_children(void) {
@@ -66,7 +83,7 @@ int main(void) {
       if (phase == 1 || i == launches) REQUIRE(!clFinish(queue));
     }
     times[phase] = (seconds() - start) / launches;
-    if (phase == 0) memory = peak_bytes_with_children();
+    if (phase == 0) memory = peak_bytes_with_children() + peak_bytes_of_compilers();
     start = seconds();
   }
   REQUIRE(!clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof counters, counters, 0, NULL, NULL));

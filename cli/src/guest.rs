@@ -1,17 +1,17 @@
 //! A user's program, and the environment in which it sees this platform alone.
 
+use crate::child::{self, Child, Ending};
+use crate::crashes::Crashes;
 use crate::layout;
 use crate::options::SettingOptions;
-use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use softwarp_engine::Settings;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
-use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitCode};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
+
+/// How soon a crash of one of the program's children is told.
+const CRASH_POLL: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 pub struct Guest {
@@ -50,23 +50,32 @@ impl Guest {
         self.settings.settings()
     }
 
-    /// Runs the program to its end, and gives the status that a shell would. A signal that asks to stop ends the
-    /// program and not this process, which still has a report to make.
-    pub fn wait_for(command: &mut Command) -> io::Result<u8> {
-        const POLL: Duration = Duration::from_millis(2);
-        let (mut child, caught) = (command.spawn()?, Arc::new(AtomicUsize::new(0)));
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register_usize(signal, caught.clone(), signal as usize)?;
-        }
+    /// Runs the program to its end, and names each kernel in which one of its processes dies. A signal that asks to
+    /// stop ends the program and not this process, which may still have a report to make.
+    pub fn wait_for(command: &mut Command) -> io::Result<Ending> {
+        let crashes = Crashes::watch(command)?;
+        let mut child = Child::spawn(command)?;
         loop {
-            if let Some(status) = child.try_wait()? {
-                return Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8);
+            match child.wait(CRASH_POLL)? {
+                Some(ending) => {
+                    crashes.report_last(child.id(), ending);
+                    return Ok(ending);
+                }
+                None => crashes.report_descendants(child.id()),
             }
-            // The terminal sends its interrupt to the program too.
-            if let Some(signal) = Signal::from_named_raw(caught.swap(0, Relaxed) as i32).filter(|&s| s != Signal::INT) {
-                kill_process(Pid::from_child(&child), signal)?;
+        }
+    }
+
+    /// Runs the program, and then ends as it did: with its status, or by its signal.
+    pub fn stand_in_for(&self, command: &mut Command) -> ExitCode {
+        match Self::wait_for(command) {
+            Ok(ending) => {
+                if let Ending::Killed { signal, .. } = ending {
+                    child::end_by(signal);
+                }
+                ending.status().into()
             }
-            std::thread::sleep(POLL);
+            Err(error) => self.not_started(&error),
         }
     }
 

@@ -1,6 +1,8 @@
 //! The `softwarp` command.
 
+mod child;
 mod commands;
+mod crashes;
 mod guest;
 mod layout;
 mod options;

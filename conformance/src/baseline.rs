@@ -30,8 +30,8 @@ pub struct Baseline {
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self> {
         let context = || format!("cannot read the baseline {}", path.display());
-        let text = std::fs::read_to_string(path).with_context(context)?;
-        let document: Document = toml::from_str(&text).with_context(context)?;
+        let bytes = std::fs::read(path).with_context(context)?;
+        let document: Document = toml::from_str(&encoding_rs::UTF_8.decode(&bytes).0).with_context(context)?;
         let mut reasons = HashMap::new();
         for Entry { tests, reason } in document.failure {
             let reason = reason.split_whitespace().collect::<Vec<_>>().join(" ");

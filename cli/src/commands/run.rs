@@ -1,11 +1,10 @@
 use crate::guest::Guest;
-use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 
 /// Runs a program with this platform alone visible
 ///
-/// The program takes the place of this process, so its signals and its exit status are its own. Its child processes
-/// see the platform too.
+/// Signals are passed on to the program, and the exit status is the program's. Its child processes see the platform
+/// too. If one of them dies in a kernel, the kernel is named.
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -14,6 +13,6 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
-        Ok(self.guest.not_started(&self.guest.command()?.exec()))
+        Ok(self.guest.stand_in_for(&mut self.guest.command()?))
     }
 }

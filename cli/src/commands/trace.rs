@@ -1,6 +1,5 @@
 use crate::guest::Guest;
 use anyhow::Context;
-use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 
 const TRACE: &str = "SOFTWARP_TRACE";
@@ -28,6 +27,6 @@ impl Arguments {
                 std::fs::write(path, empty).with_context(|| format!("cannot write {}", path.display()))?;
             }
         }
-        Ok(self.guest.not_started(&command.exec()))
+        Ok(self.guest.stand_in_for(&mut command))
     }
 }

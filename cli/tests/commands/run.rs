@@ -23,6 +23,26 @@ fn the_status_is_the_programs() {
 }
 
 #[test]
+fn signals_reach_the_program_which_starts_with_the_dispositions_that_it_would_have_had() {
+    let user = User::new();
+    let script = "trap 'exit 9' USR1; kill -USR1 $PPID; for _ in $(seq 600); do sleep 0.1; done";
+    user.softwarp(&["run", "sh", "-c", script]).expect(9, &[]);
+    let signals = |wrapper: &[&str]| {
+        let words = [&["--ignore-signal=HUP,CHLD"], wrapper, &["grep", "^Sig[BI]", "/proc/self/status"]].concat();
+        user.run("env", &words, &[]).expect(0, &["SigIgn"]).stdout.clone()
+    };
+    assert_eq!(signals(&[SOFTWARP, "run", "--"]), signals(&[]));
+}
+
+#[test]
+fn the_program_does_not_outlive_the_command() {
+    let script = "kill -KILL $PPID; for _ in $(seq 100); do sleep 0.1; done; echo outlived";
+    let user = User::new();
+    let outcome = user.run(SOFTWARP, &["run", "sh", "-c", script], &[("TMPDIR", ".")]);
+    assert_eq!((outcome.status, outcome.stdout.as_str()), (None, ""));
+}
+
+#[test]
 fn options_override_variables_and_survive_a_change_of_directory() {
     let user = User::new();
     user.write("small.toml", "max_work_group_size = 96");

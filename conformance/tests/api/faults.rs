@@ -2,7 +2,6 @@
 
 use crate::support::*;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{fs, thread};
 
 const UNCACHED: [(&str, &str); 1] = [("SOFTWARP_CACHE", "off")];
@@ -31,30 +30,6 @@ fn the_application_may_close_our_descriptors_and_reuse_their_numbers() {
         works(3);
         assert!(files.iter().all(|file| file.metadata().unwrap().len() == 0));
     });
-}
-
-#[test]
-fn the_application_may_end_and_reap_the_compiler() {
-    in_own_process(&UNCACHED, || {
-        works(2);
-        let [compiler] = children()[..] else { panic!("there is one compiler") };
-        check!(libc::kill(compiler, libc::SIGKILL));
-        assert_eq!(unsafe { libc::wait(null_mut()) }, compiler);
-        works(3);
-    });
-}
-
-#[test]
-fn no_compiler_outlives_an_application_that_is_killed() {
-    let output = output_of(&UNCACHED, || {
-        works(2);
-        println!("{}", children()[0]);
-        unsafe { libc::raise(libc::SIGKILL) };
-    });
-    let compiler: u32 = String::from_utf8(output.stdout).unwrap().trim().parse().unwrap();
-    let has_ended = || fs::read_link(format!("/proc/{compiler}/exe")).is_err();
-    // Well within the minute after which it would leave for want of work.
-    assert!((0..3000).any(|_| has_ended() || (thread::sleep(Duration::from_millis(10)), false).1));
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn listing_and_small_transfers_start_no_thread_or_process() {
     in_own_process(&[], || {
         let (before, cl) = (threads(), Session::new());
         assert_eq!(cl.read(&cl.buffer(&[1, 2, 3])), [1, 2, 3]);
-        assert_eq!((threads(), has_children()), (before, false));
+        assert_eq!((threads(), has_children(), compilers()), (before, false, vec![]));
     });
 }
 
@@ -106,7 +106,7 @@ fn forking_and_exiting_while_a_kernel_is_tuned_is_harmless() {
         let expected = cl.apply(&kernel, &input);
         let launch = || assert!(cl.apply(&kernel, &input) == expected);
         // A stopped compiler keeps the tuner waiting for its rival.
-        let compilers = children();
+        let compilers = compilers();
         let signal = |signal| compilers.iter().for_each(|&compiler| check!(libc::kill(compiler, signal)));
         signal(libc::SIGSTOP);
         unsafe { libc::alarm(200) };

@@ -11,6 +11,8 @@ mod adaptive_cpp;
 mod buffers;
 mod builtins;
 mod checking;
+mod compiler_process;
+mod crashes;
 mod damage;
 mod division;
 mod execution;

@@ -24,7 +24,7 @@ impl Holdings {
         };
         Self {
             application_kib: resident("self"),
-            compiler_kib: children().iter().map(|child| resident(&child.to_string())).sum(),
+            compiler_kib: resident(&compilers()[0].to_string()),
             mappings: fs::read_to_string("/proc/self/maps").unwrap().lines().count(),
             descriptors: fs::read_dir("/proc/self/fd").unwrap().count(),
         }

@@ -43,7 +43,7 @@ impl Arguments {
         // PyOpenCL's cache of binaries would hide the source.
         command.env(VARIABLE, kinds).env("SOFTWARP_FINDINGS", &folder).env("PYOPENCL_NO_CACHE", "1");
         let status = match Guest::wait_for(&mut command) {
-            Ok(status) => status,
+            Ok(ending) => ending.status(),
             Err(error) => return Ok(self.guest.not_started(&error)),
         };
 

@@ -38,7 +38,7 @@ impl Arguments {
 
         // PyOpenCL's cache of binaries would hide the source.
         let status = match Guest::wait_for(command.env("SOFTWARP_PROFILE", folder).env("PYOPENCL_NO_CACHE", "1")) {
-            Ok(status) => status,
+            Ok(ending) => ending.status(),
             Err(error) => return Ok(self.guest.not_started(&error)),
         };
 

@@ -1,6 +1,7 @@
 //! Points the loader at the library under test, and gives a test a process of its own.
 
 use super::*;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::OnceLock;
@@ -48,14 +49,21 @@ pub fn device() -> cl_device_id {
 /// Runs the calling test again in a new process with these variables, where this call runs `body` and exits. A test
 /// may call it several times, but always with the same `body`. The output is what `body` printed, kernels included.
 pub fn output_of(variables: &[(&str, &str)], body: impl FnOnce()) -> Output {
+    output_under(&[], variables, body)
+}
+
+/// Like [`output_of`], with these words before the test's program.
+pub fn output_under(wrapper: &[&OsStr], variables: &[(&str, &str)], body: impl FnOnce()) -> Output {
     const START: &str = "<output>";
     if env::var_os(CHILD_MARK).is_some() {
         println!("{START}");
         body();
         std::process::exit(0);
     }
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
+    let test = env::current_exe().unwrap();
+    let words = [wrapper, &[test.as_os_str()]].concat();
+    let mut command = Command::new(words[0]);
+    command.args(&words[1..]).args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
     let mut output = command.env(CHILD_MARK, "1").envs(variables.iter().copied()).output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout);
     output.stdout = text.split_once(&format!("{START}\n")).expect("the test ran again").1.into();
@@ -77,12 +85,12 @@ pub fn at_each_width(body: impl Fn()) {
     }
 }
 
-/// The ids of this process's children.
-pub fn children() -> Vec<i32> {
-    let child = |entry: std::io::Result<fs::DirEntry>| {
-        let status = fs::read_to_string(entry.ok()?.path().join("stat")).ok()?;
-        let parent = status.rsplit_once(')')?.1.split_whitespace().nth(1)?;
-        status.split(' ').next()?.parse().ok().filter(|_| parent == std::process::id().to_string())
+/// The ids of the compiler processes that serve this process.
+pub fn compilers() -> Vec<i32> {
+    let ending = format!("softwarp-compiler\0{}\0", std::process::id());
+    let compiler = |entry: fs::DirEntry| {
+        let arguments = fs::read(entry.path().join("cmdline")).ok()?;
+        entry.file_name().to_str()?.parse().ok().filter(|_| arguments.ends_with(ending.as_bytes()))
     };
-    fs::read_dir("/proc").unwrap().filter_map(child).collect()
+    fs::read_dir("/proc").unwrap().flatten().filter_map(compiler).collect()
 }

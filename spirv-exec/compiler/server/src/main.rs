@@ -1,4 +1,6 @@
 //! The compiler process: answers requests on the socket that is its standard input, until that closes or is idle.
+//!
+//! Its one argument is the id of the application that it serves, with which it ends.
 
 mod codegen;
 mod left_out;

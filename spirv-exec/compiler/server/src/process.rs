@@ -5,14 +5,14 @@
 
 use inkwell::llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
 use softwarp_abi::protocol::{Failure, FailureKind, Reply, send};
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::io::Write;
 use std::os::fd::FromRawFd;
 use std::os::unix::net::UnixStream;
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, OnceLock};
 use std::time::Duration;
 
-/// An application may be waiting for all its children to end. The library starts another process when it needs one.
+/// An application that has finished building gets the memory back. The library starts another process when it needs one.
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
 
 /// The last comes from [`limit_processor_time`].
@@ -22,16 +22,26 @@ const CRASH_SIGNALS: [c_int; 7] =
 /// How to answer the current request after a crash: the kind of failure, and a whole message for a signal handler.
 static BLAME: Mutex<Option<(FailureKind, Vec<u8>)>> = Mutex::new(None);
 
+/// The id of the application, as the argument gave it.
+static APPLICATION: OnceLock<CString> = OnceLock::new();
+
 pub fn socket() -> &'static UnixStream {
     // SAFETY: nothing else uses standard input, and the socket is never dropped.
     static SOCKET: LazyLock<UnixStream> = LazyLock::new(|| unsafe { UnixStream::from_raw_fd(libc::STDIN_FILENO) });
     &SOCKET
 }
 
+/// Returns when the socket closes, or the application ends while a child that it forked still holds the socket.
 pub fn wait_for_hang_up() {
-    let mut watched = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLRDHUP, revents: 0 };
-    // SAFETY: the list has one element.
-    while unsafe { libc::poll(&mut watched, 1, -1) } < 0 {}
+    let id = APPLICATION.get().and_then(|id| id.to_str().ok()?.parse::<libc::pid_t>().ok());
+    // SAFETY: the call touches no memory. If it fails, `poll` passes over its negative result.
+    let application = id.map_or(-1, |id| unsafe { libc::syscall(libc::SYS_pidfd_open, id, 0) } as c_int);
+    let mut watched = [
+        libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLRDHUP, revents: 0 },
+        libc::pollfd { fd: application, events: libc::POLLIN, revents: 0 },
+    ];
+    // SAFETY: the list has this many elements.
+    while unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, -1) } < 0 {}
 }
 
 /// Skips LLVM's destructors, which another thread may still be relying on.
@@ -43,6 +53,9 @@ pub fn exit() -> ! {
 pub fn set_up() -> std::io::Result<()> {
     // SAFETY: these are the application's descriptors; nothing here owns one yet.
     unsafe { libc::close_range(3, u32::MAX, 0) };
+    if let Some(Ok(id)) = std::env::args().nth(1).map(CString::new) {
+        APPLICATION.get_or_init(|| id);
+    }
     // A request allocates and frees many small objects. One heap that grows in large steps saves system calls.
     for (parameter, value) in [
         (libc::M_ARENA_MAX, 1),
@@ -126,10 +139,12 @@ extern "C" fn on_signal(_: c_int) {
 fn answer_and_restart(answer: impl FnOnce(&(FailureKind, Vec<u8>)) -> std::io::Result<()>) -> ! {
     limit_processor_time(None);
     let may_go_on = BLAME.try_lock().is_ok_and(|blame| blame.as_ref().is_none_or(|blame| answer(blame).is_ok()));
+    let application = APPLICATION.get().map_or(std::ptr::null(), |id| id.as_ptr());
+    let arguments = [c"softwarp-compiler".as_ptr(), application, std::ptr::null()];
     // SAFETY: both calls are allowed in a signal handler, and the list of arguments ends with null.
     unsafe {
         if may_go_on {
-            libc::execv(c"/proc/self/exe".as_ptr(), [c"softwarp-compiler".as_ptr(), std::ptr::null()].as_ptr());
+            libc::execv(c"/proc/self/exe".as_ptr(), arguments.as_ptr());
         }
         libc::_exit(1)
     }

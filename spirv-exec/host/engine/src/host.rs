@@ -26,15 +26,12 @@ pub fn isa() -> Option<Isa> {
     Some(Isa::Neon)
 }
 
-/// The machine's memory in bytes, or the container's share of it.
+/// The machine's memory in bytes, or the share of the process's control group.
 pub fn memory() -> u64 {
     static BYTES: LazyLock<u64> = LazyLock::new(|| {
         // SAFETY: sysconf has no preconditions.
         let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) };
-        ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
-            .iter()
-            .filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok())
-            .fold(physical as u64, u64::min)
+        crate::cgroup::memory_limit().unwrap_or(u64::MAX).min(physical as u64)
     });
     *BYTES
 }

@@ -3,7 +3,9 @@
 //! An [`Engine`] builds a module, a [`Program`] holds its kernels, and [`Kernel::prepare`] turns a [`Range`] into a
 //! [`Dispatch`] that runs on the calling thread and the engine's pool.
 
+pub mod activity;
 mod cache;
+mod cgroup;
 mod compiler;
 mod engine;
 mod error;

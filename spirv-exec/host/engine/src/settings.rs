@@ -57,9 +57,9 @@ settings! {
     shuffle: Option<u64> = "", "SEED", optional(|text| number(text, 0..=u64::MAX));
     /// Ends a kernel that runs for longer, with an error on its event.
     kernel_timeout: Option<Duration> = "", "TIME", optional(duration);
-    /// Fails a build that takes longer.
+    /// Fails a build that takes more processor time.
     build_timeout: Duration = "5min", "TIME", duration;
-    /// Fails a build that needs more memory; at least 1GiB.
+    /// Fails a build that needs more memory, or more than the machine has; at least 1GiB.
     build_memory: u64 = "8GiB", "SIZE", build_memory;
     /// Whether to keep builds and machine code on disk.
     cache: bool = "on", "on|off", switch;
@@ -109,6 +109,8 @@ settings! {
     dump: Option<PathBuf> = "", "FOLDER", optional(path);
     /// Whether the compiler checks its own work after every pass, as it does in the tests.
     verify: bool = "off", "on|off", switch;
+    /// Each process notes in this folder which kernels it is running. `softwarp run` sets it, to name a kernel that crashes.
+    activity: Option<PathBuf> = "", "FOLDER", optional(path);
     /// The socket of the debugger. `softwarp debug` sets it.
     debugger: Option<PathBuf> = "", "FILE", optional(path);
     /// The compiler process. Unset, `softwarp-compiler` is looked for beside the library.
@@ -241,9 +243,11 @@ fn size(text: &OsStr) -> Parsed<u64> {
     word(text).parse().map(|size: bytesize::ByteSize| size.0).map_err(|_| "expected a size such as 512MiB".into())
 }
 
-/// The compiler's stack counts too, and takes half of the least.
+/// The compiler's stack counts too, and takes half of this.
+pub(crate) const LEAST_BUILD_MEMORY: u64 = 1 << 30;
+
 fn build_memory(text: &OsStr) -> Parsed<u64> {
-    size(text).ok().filter(|&bytes| bytes >= 1 << 30).ok_or("expected a size of 1GiB or more".into())
+    size(text).ok().filter(|&bytes| bytes >= LEAST_BUILD_MEMORY).ok_or("expected a size of 1GiB or more".into())
 }
 
 fn duration(text: &OsStr) -> Parsed<Duration> {

@@ -2,9 +2,12 @@
 
 mod descriptor;
 mod process;
+mod spawn;
+mod time_limit;
 
 use crate::per_process::PerProcess;
 use crate::profile::describe_size;
+use crate::settings::LEAST_BUILD_MEMORY;
 use crate::{Settings, cache, host};
 use parking_lot::{Condvar, Mutex};
 use process::{Fault, Limits, Process};
@@ -42,10 +45,12 @@ impl Compiler {
         let chosen = settings.compiler.as_ref().and_then(|path| std::path::absolute(path).ok());
         let path = chosen.unwrap_or_else(|| locate(&host::own_file().unwrap_or_default()));
         let stamp = path.metadata().ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec()));
+        // Past the control group's limit, the system might end the application instead of the build.
+        let memory = settings.build_memory.min(host::memory().max(LEAST_BUILD_MEMORY));
         Self {
             identity: cache::key(&(env!("CARGO_PKG_VERSION"), stamp)),
             path,
-            limits: Limits { time: settings.build_timeout, memory: settings.build_memory },
+            limits: Limits { time: settings.build_timeout, memory },
             most_processes: threads.max(CONCURRENT_BUILDS),
             processes: PerProcess::new(),
         }
@@ -96,15 +101,20 @@ impl Compiler {
                  help: {FILE_NAME} belongs beside the library; `softwarp doctor` checks the installation",
                 self.path.display()
             ),
-            Fault::Hung => format!(
+            Fault::OutOfTime => format!(
                 "error: the build was stopped after {}\nhelp: SOFTWARP_BUILD_TIMEOUT sets this limit",
                 humantime::format_duration(self.limits.time)
             ),
             Fault::OutOfMemory => format!(
-                "error: the build ran out of memory, of which it may have {}\nhelp: SOFTWARP_BUILD_MEMORY sets this limit",
+                "error: the build ran out of memory, of which it may have {}\n\
+                 help: SOFTWARP_BUILD_MEMORY sets this limit, up to the machine's memory",
                 describe_size(self.limits.memory)
             ),
-            Fault::Died(details) => format!("error: the compiler process ended during this build{details}"),
+            Fault::Died(last_words) if last_words.is_empty() => {
+                "error: the compiler process was killed during this build\nhelp: the machine may be out of memory"
+                    .into()
+            }
+            Fault::Died(last_words) => format!("error: the compiler process ended during this build\n{last_words}"),
         };
         log::error!("{log}");
         Failure { kind: FailureKind::Resources, log }

@@ -1,23 +1,26 @@
-//! One compiler process. It ends when its socket closes, so it does not outlive the application.
+//! One compiler process. It ends when its socket closes, or the application does.
 
 use super::descriptor::Descriptor;
+use super::spawn::{Program, spawn};
+use super::time_limit::{self, LimitedSocket};
 use softwarp_abi::protocol::{self, Reply, Request};
+use std::ffi::OsString;
 use std::io::{self, ErrorKind};
-use std::os::fd::OwnedFd;
-use std::os::unix::{fs::FileExt, net::UnixStream, process::CommandExt};
+use std::os::fd::AsFd;
+use std::os::unix::{fs::FileExt, net::UnixStream};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-/// How much of a dead compiler's standard error goes into the build log.
+/// How much of a dead compiler's output goes into the build log.
 const LAST_WORDS_BYTES: u64 = 4096;
 /// The last words of LLVM, C++ and Rust when an allocation fails.
 const OUT_OF_MEMORY: [&str; 3] = ["out of memory", "bad_alloc", "memory allocation of"];
 
 pub struct Process {
-    child: Child,
+    id: libc::pid_t,
     socket: Descriptor,
     errors: Descriptor,
+    time_limit: Duration,
 }
 
 /// What one request may take.
@@ -29,9 +32,9 @@ pub struct Limits {
 
 pub enum Fault {
     Start(io::Error),
-    Hung,
+    OutOfTime,
     OutOfMemory,
-    /// With how it ended and what it said, to follow a sentence.
+    /// With what it said last, or what was wrong with its reply.
     Died(String),
 }
 
@@ -42,22 +45,22 @@ impl Process {
 
     fn spawn(path: &Path, limits: Limits) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(limits.time))?;
-        ours.set_write_timeout(Some(limits.time))?;
+        ours.set_read_timeout(Some(time_limit::interval(limits.time)))?;
+        ours.set_write_timeout(Some(time_limit::interval(limits.time)))?;
         let (socket, errors) = (Descriptor::new(ours.into())?, Descriptor::in_memory()?);
-        let child = Command::new(path)
-            .stdin(OwnedFd::from(theirs).try_clone()?)
-            .stdout(Stdio::null())
-            .stderr(errors.file().ok_or(ErrorKind::NotFound)?.try_clone()?)
-            // The application's sanitizers and tracers, and its terminal's Ctrl-C, are not for the compiler.
-            .env_remove("LD_PRELOAD")
-            .process_group(0)
-            .spawn()?;
+        // A copy never has the number of a standard stream.
+        let theirs = theirs.try_clone()?;
+        let id = spawn(Program {
+            arguments: vec![path.into(), std::process::id().to_string().into()],
+            variables: variables(),
+            input: theirs.as_fd(),
+            errors: errors.file().ok_or(ErrorKind::NotFound)?.as_fd(),
+        })?;
         let memory = libc::rlimit { rlim_cur: limits.memory, rlim_max: limits.memory };
         // SAFETY: the limit is only read. The call fails only where a lower limit is already in force.
-        unsafe { libc::prlimit(child.id() as libc::pid_t, libc::RLIMIT_DATA, &memory, std::ptr::null_mut()) };
-        log::debug!("started {} as process {}", path.display(), child.id());
-        Ok(Self { child, socket, errors })
+        unsafe { libc::prlimit(id, libc::RLIMIT_DATA, &memory, std::ptr::null_mut()) };
+        log::debug!("started {} as process {id}", path.display());
+        Ok(Self { id, socket, errors, time_limit: limits.time })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -65,19 +68,15 @@ impl Process {
     }
 
     /// Gives the process back only if it can serve again.
-    pub fn ask(mut self, request: &Request) -> Result<(Reply, Self), Fault> {
-        let reply = protocol::send(&mut &self.socket, request)
-            .and_then(|()| protocol::receive(&mut self.socket.file().ok_or(ErrorKind::NotConnected)?));
+    pub fn ask(self, request: &Request) -> Result<(Reply, Self), Fault> {
+        let mut socket = LimitedSocket::new(&self.socket, self.id, self.time_limit);
+        let reply = protocol::send(&mut socket, request).and_then(|()| protocol::receive(&mut socket));
         match reply {
             Ok(Reply::Failed(_)) | Err(_) if self.ran_out_of_memory() => Err(Fault::OutOfMemory),
             Ok(reply) => Ok((reply, self)),
-            Err(error) if error.kind() == ErrorKind::WouldBlock => Err(Fault::Hung),
-            Err(error) if self.is_alive() => Err(Fault::Died(format!(": its reply cannot be read ({error})"))),
-            Err(_) => {
-                // An application that reaps or ignores its children leaves no status.
-                let status = self.child.wait().map(|status| format!(" ({status})")).unwrap_or_default();
-                Err(Fault::Died(format!("{status}\n{}", self.last_words().unwrap_or_default()).trim_end().into()))
-            }
+            Err(error) if error.kind() == ErrorKind::TimedOut => Err(Fault::OutOfTime),
+            Err(error) if self.is_alive() => Err(Fault::Died(format!("its reply cannot be read: {error}"))),
+            Err(_) => Err(Fault::Died(self.last_words().unwrap_or_default().trim_end().into())),
         }
     }
 
@@ -95,10 +94,16 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // Only an open socket proves that the id is still the compiler's: the application may have reaped it.
-        let _ = match self.is_alive() {
-            true => self.child.kill().and_then(|()| self.child.wait()).map(drop),
-            false => self.child.try_wait().map(drop),
-        };
+        // Only an open socket proves that the id is still the compiler's.
+        if self.is_alive() {
+            // SAFETY: sending a signal touches no memory.
+            unsafe { libc::kill(self.id, libc::SIGKILL) };
+        }
     }
+}
+
+/// The application's environment, without its sanitizers and tracers.
+fn variables() -> Vec<OsString> {
+    let kept = std::env::vars_os().filter(|(name, _)| name != "LD_PRELOAD");
+    kept.map(|(name, value)| [name, value].join("=".as_ref())).collect()
 }

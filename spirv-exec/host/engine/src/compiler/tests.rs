@@ -30,6 +30,14 @@ fn started(folder: &tempfile::TempDir) -> Vec<PathBuf> {
     ids.lines().map(|id| Path::new("/proc").join(id)).collect()
 }
 
+fn ends(process: &Path) -> bool {
+    let deadline = std::time::Instant::now() + PATIENT;
+    while process.join("exe").exists() && std::time::Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    !process.join("exe").exists()
+}
+
 const PATIENT: Duration = Duration::from_secs(60);
 
 #[test]
@@ -42,7 +50,7 @@ fn a_process_is_kept_while_it_lives_and_none_is_left() {
         }
         drop(compiler);
         assert_eq!(started(&folder).len(), processes);
-        assert!(processes > 1 || !started(&folder)[0].exists());
+        assert!(started(&folder).iter().all(|process| ends(process)));
     }
 }
 
@@ -51,14 +59,26 @@ fn a_crash_is_reported_with_its_last_words() {
     let (_folder, compiler) = scripted("echo bad luck >&2; kill -KILL $$", PATIENT);
     let failure = compiler.ask(&request()).unwrap_err();
     assert_eq!(failure.kind, FailureKind::Resources);
-    assert!(failure.log.contains("SIGKILL") && failure.log.ends_with("bad luck"), "{failure}");
+    assert!(failure.log.ends_with("ended during this build\nbad luck"), "{failure}");
+    let (_folder, compiler) = scripted("kill -KILL $$", PATIENT);
+    assert!(compiler.ask(&request()).unwrap_err().log.contains("was killed"));
 }
 
 #[test]
-fn a_hung_process_is_ended() {
-    let (folder, compiler) = scripted("exec sleep 100", Duration::from_millis(300));
-    assert!(compiler.ask(&request()).unwrap_err().log.contains("stopped after 300ms"));
-    assert!(started(&folder).iter().all(|process| !process.exists()));
+fn a_process_that_works_or_sleeps_for_too_long_is_ended() {
+    for script in ["while :; do :; done", "exec sleep 1000"] {
+        let (folder, compiler) = scripted(script, Duration::from_millis(300));
+        assert!(compiler.ask(&request()).unwrap_err().log.contains("stopped after 300ms"));
+        assert!(ends(&started(&folder)[0]));
+    }
+}
+
+#[test]
+fn time_without_a_processor_does_not_count() {
+    // Being stopped stands in for a machine that is busy with other work.
+    let script = "(sleep 2; kill -CONT $$) & kill -STOP $$; cat reply >&0; cat";
+    let (_folder, compiler) = scripted(script, Duration::from_secs(1));
+    assert!(matches!(compiler.ask(&request()), Ok(Reply::Examined(_))));
 }
 
 #[test]

@@ -8,6 +8,7 @@ use super::shape::Shape;
 use super::shuffle::Permutation;
 use super::tuning::{Entrants, Situation, Trial};
 use super::{Range, Watcher, volume};
+use crate::activity::InKernel;
 use crate::pool::Chunks;
 use crate::profile::describe_size;
 use crate::services::{Host, Services};
@@ -278,6 +279,7 @@ impl Run<'_> {
         let engine = self.dispatch.engine();
         // The CPU has one switch for both precisions, and double precision must keep its denormals.
         let _mode = FloatMode::enter(!engine.profile().denormals && !self.dispatch.executable.plan.uses_double);
+        let _in_kernel = InKernel::enter(engine, &self.dispatch.executable.info().name);
         let order = engine.settings().shuffle.map(|seed| Permutation::new(self.dispatch.group_count(), seed));
         while let Some(mut chunk) = self.chunks.take() {
             let went_on = match &order {
