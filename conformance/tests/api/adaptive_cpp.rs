@@ -41,12 +41,6 @@ kernel void _Z18__acpp_sscp_kernelI5ScaleEvRKT_(global int *out, Wrapped in, sho
     to[get_global_id(0)] += from[get_global_id(0)] * factor;
 }";
 
-fn extension<F>(name: &str) -> F {
-    let address = unsafe { clGetExtensionFunctionAddressForPlatform(platform(), c_text(name).as_ptr()) };
-    assert!(!address.is_null(), "{name}");
-    unsafe { std::mem::transmute_copy(&address) }
-}
-
 fn only_kernel(cl: &Session) -> Owned {
     let program = built(cl.spirv(&compile(KERNEL, &["-O2"])).unwrap(), "-cl-uniform-work-group-size");
     kernel_of(&program, &query!(clGetProgramInfo(program.handle, CL_PROGRAM_KERNEL_NAMES)).unwrap().text())

@@ -63,18 +63,6 @@ fn signals_stay_the_applications() {
     });
 }
 
-/// The child must be able to do `work` and exit.
-fn in_a_fork(work: impl FnOnce()) {
-    let (child, mut status) = (unsafe { libc::fork() }, 0);
-    if child == 0 {
-        unsafe { libc::alarm(60) };
-        work();
-        std::process::exit(7);
-    }
-    unsafe { libc::waitpid(child, &mut status, 0) };
-    assert_eq!((libc::WIFEXITED(status), libc::WEXITSTATUS(status)), (true, 7));
-}
-
 #[test]
 fn a_forked_child_and_its_parent_both_go_on() {
     in_own_process(&[], || {

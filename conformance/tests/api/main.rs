@@ -8,6 +8,7 @@
 mod support;
 
 mod adaptive_cpp;
+mod allocation;
 mod buffers;
 mod builtins;
 mod checking;

@@ -13,12 +13,6 @@ type Allocate = unsafe extern "C" fn(cl_context, cl_device_id, *const u64, usize
 type Free = unsafe extern "C" fn(cl_context, *mut c_void) -> cl_int;
 type Describe = unsafe extern "C" fn(cl_context, *const c_void, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
 
-fn extension<F>(name: &str) -> F {
-    let address = unsafe { clGetExtensionFunctionAddressForPlatform(platform(), c_text(name).as_ptr()) };
-    assert!(!address.is_null(), "{name}");
-    unsafe { std::mem::transmute_copy(&address) }
-}
-
 fn allocate_shared(cl: &Session, size: usize, alignment: cl_uint) -> Result<*mut c_void, cl_int> {
     let allocate: Allocate = extension("clSharedMemAllocINTEL");
     create!(allocate(cl.context.handle, device(), null(), size, alignment))

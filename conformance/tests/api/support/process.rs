@@ -94,3 +94,21 @@ pub fn compilers() -> Vec<i32> {
     };
     fs::read_dir("/proc").unwrap().flatten().filter_map(compiler).collect()
 }
+
+/// The child must be able to do `work` and exit.
+pub fn in_a_fork(work: impl FnOnce()) {
+    let (child, mut status) = (unsafe { libc::fork() }, 0);
+    if child == 0 {
+        unsafe { libc::alarm(60) };
+        work();
+        std::process::exit(7);
+    }
+    unsafe { libc::waitpid(child, &mut status, 0) };
+    assert_eq!((libc::WIFEXITED(status), libc::WEXITSTATUS(status)), (true, 7));
+}
+
+pub fn extension<F>(name: &str) -> F {
+    let address = unsafe { clGetExtensionFunctionAddressForPlatform(platform(), c_text(name).as_ptr()) };
+    assert!(!address.is_null(), "{name}");
+    unsafe { std::mem::transmute_copy(&address) }
+}

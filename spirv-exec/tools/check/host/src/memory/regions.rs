@@ -60,12 +60,12 @@ impl Regions {
             self.forget_mappings(region.bytes.start as usize);
         }
         let (blocks, bytes) = &mut *self.quarantine.lock();
-        *bytes += storage.len();
+        *bytes += storage.footprint();
         blocks.push_back(storage);
         while *bytes > QUARANTINE_BYTES && blocks.len() > 1 {
             let oldest = blocks.pop_front().expect("there are two");
             self.table.write().remove(&(oldest.as_ptr().addr() as u64));
-            *bytes -= oldest.len();
+            *bytes -= oldest.footprint();
         }
     }
 
