@@ -15,8 +15,10 @@ pub fn name_functions(module: &Module) {
         LLVMDWARFEmissionKind::LLVMDWARFEmissionKindLineTablesOnly,
     );
     let none = c"".as_ptr();
+    // The verifier wants a name for the unit's file, which no report shows.
+    let unit_file = ffi!(LLVMDIBuilderCreateFile(builder, c"unit".as_ptr(), 4, none, 0));
     ffi!(LLVMDIBuilderCreateCompileUnit(
-        builder, language, file, none, 0, 0, none, 0, 0, none, 0, lines_only, 0, 0, 0, none, 0, none, 0
+        builder, language, unit_file, none, 0, 0, none, 0, 0, none, 0, lines_only, 0, 0, 0, none, 0, none, 0
     ));
     for function in module.defined_functions().filter(|function| ffi!(LLVMGetSubprogram(function.0)).is_null()) {
         let name = function.name();

@@ -18,7 +18,7 @@ pub use function::{Attribute, Position};
 pub use inkwell::llvm_sys::{LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMTypeKind as TypeKind};
 pub use module::{
     ModuleExt, Unrolling, initialize, parse_assembly, promote_variables_of_long_functions, read_bitcode,
-    read_bitcode_for,
+    read_bitcode_for, verify_each_pass,
 };
 pub use types::{Layout, Space, Type};
 pub use value::Value;

@@ -49,6 +49,13 @@ pub struct IntegerFacts {
     pub is_never_minus_one: bool,
 }
 
+thread_local!(static VERIFY: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+
+/// Whether LLVM's verifier runs after each pass on this thread.
+pub fn verify_each_pass(verify: bool) {
+    VERIFY.set(verify);
+}
+
 /// Sets LLVM's global options. Only the first call does anything.
 pub fn initialize() {
     const OPTIONS: &[&CStr] = &[
@@ -226,8 +233,19 @@ pub trait ModuleExt {
 
     /// Runs a pipeline in the syntax of LLVM's `opt`, with the device's rules for aliasing.
     fn transform_with(&self, passes: &str, unrolling: Unrolling) {
-        check(ffi!(softwarp_run_passes(self.raw(), passes.as_ptr().cast(), passes.len(), unrolling, false)))
+        check(ffi!(softwarp_run_passes(self.raw(), passes.as_ptr().cast(), passes.len(), unrolling, VERIFY.get())))
             .expect("the pipeline is well formed")
+    }
+
+    /// Runs one of our own passes.
+    fn run<T>(&self, name: &str, pass: impl FnOnce(&Self) -> T) -> T {
+        let result = pass(self);
+        if VERIFY.get() {
+            std::mem::ManuallyDrop::new(ffi!(Module::new(self.raw())))
+                .verify()
+                .unwrap_or_else(|problems| panic!("the pass `{name}` broke the module: {problems}"));
+        }
+        result
     }
 
     fn transform(&self, passes: &str) {

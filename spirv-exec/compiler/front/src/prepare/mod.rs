@@ -14,7 +14,7 @@ pub use checked::Marked;
 
 use crate::builtins;
 use crate::failure::{Result, damaged, rejected};
-use crate::llvm::{Attribute, ModuleExt, Position, Space, Value, read_bitcode_for};
+use crate::llvm::{Attribute, ModuleExt, Position, Space, Value, read_bitcode_for, verify_each_pass};
 use crate::normalize::RELAXED_MATH;
 use images::Images;
 use inkwell::context::Context;
@@ -42,19 +42,21 @@ pub fn prepare<'c>(
     variant: &Variant,
     last_passes: &str,
 ) -> Result<Prepared<'c>> {
-    let mut program = Program::open(context, bitcode, name, variant)?;
+    verify_each_pass(variant.options.verify);
+    let mut program = Program::open(context, bitcode, name, &variant.bindings)?;
     let prepared = match variant.options.tool {
         Some(Tool::Check(checks)) => checked::prepare(program, variant, checks)?,
         _ => {
-            division::guard(&program.module);
+            program.define_operations();
             program.module.transform(optimize::BEFORE_BUILT_INS);
-            program.link(variant)?;
+            program.link()?;
+            program.specialize(variant);
             program.inline(|module| module.transform(optimize::BEFORE_IMAGES))?;
             program.module.transform(optimize::AFTER_INLINING);
             program.optimize(variant, optimize::optimize)
         }
     };
-    division::remove_guards(&prepared.module);
+    prepared.module.run("remove division guards", division::remove_guards);
     prepared.module.transform(last_passes);
     Ok(prepared)
 }
@@ -67,11 +69,13 @@ pub fn prepare_unoptimized<'c>(
     variant: &Variant,
     last_passes: &str,
 ) -> Result<Module<'c>> {
-    let mut program = Program::open(context, bitcode, name, variant)?;
+    verify_each_pass(variant.options.verify);
+    let mut program = Program::open(context, bitcode, name, &variant.bindings)?;
     program.module.transform("globaldce");
-    program.link(variant)?;
+    program.link()?;
+    program.specialize(variant);
     program.inline(|_| {})?;
-    division::remove_guards(&program.module);
+    program.module.run("remove division guards", division::remove_guards);
     program.module.transform(&format!("globaldce,{last_passes}"));
     Ok(program.module)
 }
@@ -86,41 +90,51 @@ struct Program<'c> {
 
 impl<'c> Program<'c> {
     /// Reads the kernel and gives it its entry.
-    fn open(context: &'c Context, bitcode: &[u8], name: &str, variant: &Variant) -> Result<Self> {
+    fn open(context: &'c Context, bitcode: &[u8], name: &str, bindings: &[(u32, u32)]) -> Result<Self> {
         let module = read_bitcode_for(context, bitcode, name).map_err(damaged)?;
         let kernel = module.function(name).filter(|kernel| kernel.is_kernel() && !kernel.is_declaration());
         let kernel = kernel.ok_or_else(|| rejected(format!("the program has no kernel named `{name}`")))?;
         let relaxed_math = kernel.has_mark(RELAXED_MATH);
-        let (entry, images) = entry::wrap(&module, kernel, &variant.bindings)?;
-        hide_all_but(&module, entry);
+        let (entry, images) = module.run("make the entry", |module| entry::wrap(module, kernel, bindings))?;
+        module.run("internalize", |module| hide_all_but(module, entry));
         // Any function may turn out to hold a barrier, and LLVM must not copy a call of it into two branches.
         for function in module.functions().filter(|function| !function.is_intrinsic() && *function != entry) {
             function.add_attribute(Position::Function, Attribute::Flag("convergent"));
         }
-        volatile::relax_private_integers(&module);
+        module.run("relax volatile integers", volatile::relax_private_integers);
         Ok(Self { module, entry, images, relaxed_math })
     }
 
+    /// Gives a meaning to what LLVM leaves undefined. No instruction may be folded before this.
+    fn define_operations(&self) {
+        self.module.run("guard divisions", division::guard);
+    }
+
     /// Adds the built-ins.
-    fn link(&self, variant: &Variant) -> Result<()> {
-        builtins::link(&self.module).map_err(|cause| rejected(cause.trim_start_matches("error: ")))?;
-        hide_all_but(&self.module, self.entry);
-        division::guard(&self.module);
-        if variant.options.isa != Isa::Sse42 {
-            fuse::fuse_multiply_adds(&self.module);
-        }
-        primitives::specialize(&self.module, variant, self.relaxed_math);
+    fn link(&self) -> Result<()> {
+        let linked = self.module.run("link the built-ins", builtins::link);
+        linked.map_err(|cause| rejected(cause.trim_start_matches("error: ")))?;
+        self.module.run("internalize", |module| hide_all_but(module, self.entry));
+        self.define_operations();
         Ok(())
     }
 
+    /// Answers what the built-ins ask about the variant.
+    fn specialize(&self, variant: &Variant) {
+        if variant.options.isa != Isa::Sse42 {
+            self.module.run("fuse multiply-adds", fuse::fuse_multiply_adds);
+        }
+        self.module.run("specialize primitives", |module| primitives::specialize(module, variant, self.relaxed_math));
+    }
+
     fn inline(&mut self, simplify: impl FnOnce(&Module)) -> Result<()> {
-        inline::inline(&self.module, self.entry, &mut self.images, || simplify(&self.module))
+        self.module.run("inline", |module| inline::inline(module, self.entry, &mut self.images, || simplify(module)))
     }
 
     /// `passes` says whether the kernel is huge.
     fn optimize(self, variant: &Variant, passes: impl FnOnce(&Module) -> bool) -> Prepared<'c> {
         let Self { module, .. } = self;
-        let assumes_local_size = primitives::narrow_queries(&module, variant);
+        let assumes_local_size = module.run("narrow queries", |module| primitives::narrow_queries(module, variant));
         let (is_huge, assumes_small_ids) = (passes(&module), variant.range.small_ids);
         Prepared { module, assumes_local_size, assumes_small_ids, is_huge, marked: Marked::default() }
     }

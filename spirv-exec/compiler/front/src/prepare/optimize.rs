@@ -49,14 +49,14 @@ pub fn optimize(module: &Module) -> bool {
         module.transform("cgscc(function-attrs)");
     }
     let run = |passes: &[&str]| module.transform_with(&format!("function({}),globaldce", passes.join(",")), UNROLLING);
-    division::expose_safe(module);
+    module.run("expose safe divisions", division::expose_safe);
     if is_huge {
         run(SHORT);
         return true;
     }
     run(UNROLL);
     // A divisor that unrolling made constant may have hidden the trip count of an inner loop.
-    if division::expose_safe(module) {
+    if module.run("expose safe divisions", division::expose_safe) {
         run(UNROLL);
     }
     run(TIDY);

@@ -27,7 +27,7 @@ pub struct Marked {
 pub fn prepare<'c>(mut program: Program<'c>, variant: &Variant, checks: Checks) -> Result<Prepared<'c>> {
     let (module, entry) = (&program.module, program.entry);
     module.transform("globaldce");
-    name_functions(module);
+    module.run("name functions", name_functions);
     let is_by_value = |index| entry.has_attribute(Position::Parameter(index), "dereferenceable");
     let mut marked =
         Marked { is_by_value: (0..entry.parameters().len()).map(is_by_value).collect(), ..Marked::default() };
@@ -40,15 +40,16 @@ pub fn prepare<'c>(mut program: Program<'c>, variant: &Variant, checks: Checks) 
         accesses::loosen(function);
         // Checks make each copy of a loop's body many times dearer to compile, so `#pragma unroll` is not followed.
         function.instructions().for_each(|instruction| instruction.untag("llvm.loop"));
-        marks::add(module, function, checks);
+        module.run("mark faults", |module| marks::add(module, function, checks));
         if checks.has(Fault::Uninitialized) {
-            unset::mark(module, function, &mut marked.unset_variables);
+            module.run("mark unset variables", |module| unset::mark(module, function, &mut marked.unset_variables));
         }
     }
-    division::guard(module);
+    program.define_operations();
     variables::promote(module);
 
-    program.link(variant)?;
+    program.link()?;
+    program.specialize(variant);
     // Bounds travel with pointers, but not through calls.
     let takes_pointer = |function: &Value| function.parameters().any(|parameter| parameter.ty().space().is_some());
     for function in program.module.defined_functions().filter(takes_pointer) {
@@ -67,7 +68,7 @@ fn optimize(module: &Module, entry: Value, checks: Checks) -> bool {
     let simplify = if checks.has(Fault::Uninitialized) { "early-cse,instsimplify" } else { COMBINE };
     let is_huge = optimize::is_huge(module);
     optimize::keep_barriers_single(module);
-    division::expose_safe(module);
+    module.run("expose safe divisions", division::expose_safe);
     accesses::hold(module, entry, accesses::is_shared);
     if !is_huge {
         let loops = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(loop-unroll-full)";

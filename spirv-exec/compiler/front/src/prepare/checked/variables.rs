@@ -15,7 +15,7 @@ pub fn promote(module: &Module) {
         || module.functions().flat_map(Value::instructions).filter(|value| value.is(Opcode::LLVMAlloca)).count();
     let mut before = count();
     for round in 0..MOST_ROUNDS {
-        pin(module);
+        module.run("pin variables", pin);
         module.transform("function(sroa<modify-cfg>,infer-address-spaces,instsimplify)");
         let after = count();
         if after == 0 || (after == before && round > 0) {
