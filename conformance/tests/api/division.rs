@@ -12,7 +12,7 @@ fn check(declarations: &str, expression: &str, expected: impl Fn(i32, i32) -> i3
     let cl = Session::new();
     let divisors = Vec::from_iter((0..COUNT).map(|i| i % 3));
     let expected = Vec::from_iter((0..COUNT).map(|i| expected(i, i % 3)));
-    for (format, kernel) in cl.kernel_in_each_format(&source) {
+    for (format, kernel) in cl.kernel_in_each_format(&source, "") {
         assert_eq!(cl.apply(&kernel, &divisors), expected, "{format}: {source}");
     }
 }

@@ -31,3 +31,4 @@ mod shared_memory;
 mod soak;
 mod spirv;
 mod tracing;
+mod unspecified;

@@ -9,7 +9,8 @@ use std::{env, fs};
 const LIBRARY: &str = "library";
 
 /// The kernel vectorizer wants plain scalar code with few branches, and each function chooses for itself where to fuse.
-const FLAGS: &str = "-x cl -cl-std=CL3.0 -target spir64 -O2 -emit-llvm -c -fno-builtin -fno-strict-aliasing \
+/// Signed integers wrap, so that no argument, however extreme, makes a built-in's behaviour undefined.
+const FLAGS: &str = "-x cl -cl-std=CL3.0 -target spir64 -O2 -emit-llvm -c -fno-builtin -fno-strict-aliasing -fwrapv \
     -fno-vectorize -fno-slp-vectorize -fno-jump-tables -ffp-contract=off -cl-fp32-correctly-rounded-divide-sqrt \
     -mllvm -phi-node-folding-threshold=8 -mllvm -two-entry-phi-node-folding-threshold=12 \
     -fno-convergent-functions -fno-ident -Wall -Wno-unused-function -Werror";

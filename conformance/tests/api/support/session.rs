@@ -113,12 +113,12 @@ impl Session {
     }
 
     /// The kernel `k` from source, and from SPIR and SPIR-V that no optimiser has seen, each with its format's name.
-    pub fn kernel_in_each_format(&self, source: &str) -> [(&'static str, Owned); 3] {
+    pub fn kernel_in_each_format(&self, source: &str, options: &str) -> [(&'static str, Owned); 3] {
         let [spir, spirv] = crate::spirv::compile_both(source, &["-O2", "-w", "-Xclang", "-disable-llvm-passes"]);
         [
-            ("source", self.kernel(source, "-cl-std=CL2.0")),
-            ("SPIR", kernel_of(&built(self.binary(&spir).unwrap(), "-x spir"), "k")),
-            ("SPIR-V", kernel_of(&built(self.spirv(&spirv).unwrap(), ""), "k")),
+            ("source", self.kernel(source, &format!("-cl-std=CL2.0 {options}"))),
+            ("SPIR", kernel_of(&built(self.binary(&spir).unwrap(), &format!("-x spir {options}")), "k")),
+            ("SPIR-V", kernel_of(&built(self.spirv(&spirv).unwrap(), options), "k")),
         ]
     }
 

@@ -1,4 +1,4 @@
-// What every file of the library starts with. docs/builtins.md has the conventions.
+// What every file of the library starts with. docs/contributing/builtins.md has the conventions.
 #pragma once
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable

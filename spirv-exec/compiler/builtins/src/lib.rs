@@ -1,4 +1,6 @@
-//! The built-in functions of OpenCL C, as pieces of bitcode with an index. `docs/builtins.md` has the conventions.
+//! The built-in functions of OpenCL C, as pieces of bitcode with an index.
+//!
+//! `docs/contributing/builtins.md` has the conventions.
 #![forbid(unsafe_code)]
 
 include!(concat!(env!("OUT_DIR"), "/index.rs"));

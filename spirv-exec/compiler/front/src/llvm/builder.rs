@@ -78,6 +78,10 @@ impl Builder {
         Value(ffi!(LLVMBuildICmp(self.raw, inkwell::llvm_sys::LLVMIntPredicate::LLVMIntEQ, a.0, b.0, UNNAMED)))
     }
 
+    pub fn freeze(&self, value: Value) -> Value {
+        Value(ffi!(LLVMBuildFreeze(self.raw, value.0, UNNAMED)))
+    }
+
     pub fn or(&self, a: Value, b: Value) -> Value {
         Value(ffi!(LLVMBuildOr(self.raw, a.0, b.0, UNNAMED)))
     }

@@ -15,7 +15,7 @@ impl Space {
     pub const GENERIC: u32 = 4;
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type(pub(super) LLVMTypeRef);
 
 impl Type {
@@ -116,6 +116,10 @@ impl Type {
     /// A vector as long as this one of another element; for a scalar, that element.
     pub fn with_element(self, element: Type) -> Type {
         self.lanes().map_or(element, |lanes| element.times(lanes))
+    }
+
+    pub fn undef(self) -> Value {
+        Value(ffi!(LLVMGetUndef(self.0)))
     }
 
     pub fn poison(self) -> Value {

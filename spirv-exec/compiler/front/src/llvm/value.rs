@@ -9,6 +9,8 @@ use std::ffi::c_char;
 
 unsafe extern "C" {
     fn softwarp_may_write(instruction: LLVMValueRef) -> bool;
+    fn softwarp_drop_poison_flags(instruction: LLVMValueRef);
+    fn softwarp_allow_infinities(instruction: LLVMValueRef);
     fn softwarp_raw_elements(constant: LLVMValueRef, size: *mut usize) -> *const c_char;
 }
 
@@ -166,6 +168,18 @@ impl Value {
         }
     }
 
+    /// Does nothing unless the instruction computes with reals.
+    pub fn allow_infinities(self) {
+        if ffi!(LLVMCanValueUseFastMathFlags(self.0)) != 0 {
+            ffi!(softwarp_allow_infinities(self.0))
+        }
+    }
+
+    /// Drops `nsw`, `inbounds` and the like.
+    pub fn drop_poison_flags(self) {
+        ffi!(softwarp_drop_poison_flags(self.0))
+    }
+
     /// The source file and line of an instruction, a function or a variable.
     pub fn source_line(self) -> Option<(String, u32)> {
         let line = ffi!(LLVMGetDebugLocLine(self.0));
@@ -249,6 +263,20 @@ impl Value {
 
     pub fn is_undefined(self) -> bool {
         ffi!(LLVMIsUndef(self.0)) != 0
+    }
+
+    pub fn is_poison(self) -> bool {
+        ffi!(LLVMIsPoison(self.0)) != 0
+    }
+
+    /// `None` unless this is a constant vector of which only some elements are defined.
+    pub fn with_zeros_for_undefined_elements(self) -> Option<Value> {
+        if self.kind() != Kind::LLVMConstantVectorValueKind || !self.elements().any(Value::is_undefined) {
+            return None;
+        }
+        let defined = |element: Value| if element.is_undefined() { element.ty().zero().0 } else { element.0 };
+        let mut elements = Vec::from_iter(self.elements().map(defined));
+        Some(Value(ffi!(LLVMConstVector(elements.as_mut_ptr(), elements.len() as u32))))
     }
 
     pub fn is_zero(self) -> bool {

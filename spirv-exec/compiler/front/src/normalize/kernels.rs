@@ -7,8 +7,8 @@ use inkwell::module::Module;
 /// Since version 21, clang puts a kernel's code in a function of this name, which the kernel and its callers call.
 const TWIN_PREFIX: &str = "__clang_ocl_kern_imp_";
 
-/// SPIR 1.2 and 2.0 list the kernels in one node, each with its named properties. Gives whether there is one.
-pub fn attach_old_metadata(module: &Module) -> bool {
+/// SPIR 1.2 and 2.0 list the kernels in one node, each with its named properties.
+pub fn attach_old_metadata(module: &Module) {
     let entries = module.named_metadata(c"opencl.kernels");
     for entry in entries.iter().filter_map(|entry| entry.node()) {
         let Some((&kernel, properties)) = entry.split_first().filter(|(first, _)| first.is_function()) else {
@@ -25,7 +25,6 @@ pub fn attach_old_metadata(module: &Module) -> bool {
     if module.named_metadata(c"opencl.ocl.version").first().and_then(major_version) == Some(1) {
         module.kernels().for_each(|kernel| kernel.add_attribute(Position::Function, Attribute::Mark(UNIFORM_GROUPS)));
     }
-    !entries.is_empty()
 }
 
 fn is_property(name: &str) -> bool {

@@ -7,7 +7,7 @@ mod components;
 mod kernels;
 
 use crate::failure::{Result, rejected};
-use crate::llvm::{Attribute, Builder, ModuleExt, Opcode, Position, Value};
+use crate::llvm::{Attribute, Builder, ModuleExt, Position, Value};
 use crate::options::Options;
 use inkwell::module::Module;
 use std::ffi::CStr;
@@ -27,15 +27,13 @@ pub fn normalize(module: &Module) -> Result<()> {
     drop_special_variables(module)?;
     module.erase_target_types();
     lower_sampler_initializers(module);
-    if kernels::attach_old_metadata(module) {
-        wrap_shift_counts(module);
-    }
+    kernels::attach_old_metadata(module);
     kernels::merge_twins(module);
     module.drop_module_metadata();
     for function in module.functions().filter(|function| !function.is_intrinsic()) {
-        drop_hindrances(function, function.parameters().len());
+        drop_hindrances(function);
         for call in function.call_sites() {
-            drop_hindrances(call, call.arguments().len());
+            drop_hindrances(call);
         }
         components::narrow_stores(module.layout(), function);
     }
@@ -80,32 +78,15 @@ fn lower_sampler_initializers(module: &Module) {
     }
 }
 
-/// OpenCL C takes a shift's count modulo the width. Today's clang says so in the module; SPIR 1.2's did not.
-fn wrap_shift_counts(module: &Module) {
-    let is_shift =
-        |value: &Value| matches!(value.opcode(), Some(Opcode::LLVMShl | Opcode::LLVMLShr | Opcode::LLVMAShr));
-    for shift in module.functions().flat_map(Value::instructions).filter(is_shift) {
-        let bits = shift.ty().scalar().integer_bits();
-        if bits.is_power_of_two() {
-            let mask = shift.ty().constant((bits - 1).into());
-            shift.set_operand(1, Builder::before(shift).and(shift.operand(1), mask));
-        }
-    }
-}
-
 /// Whether a value is an integer or a pointer: the two forms that a sampler takes.
 pub fn is_word(value: Value) -> bool {
     value.ty().is_integer() || value.ty().space().is_some()
 }
 
-/// `noundef` turns a value that was never set into unreachable code, where a GPU computes on.
-fn drop_hindrances(function_or_call: Value, parameters: usize) {
+fn drop_hindrances(function_or_call: Value) {
     function_or_call.remove_attributes(Position::Function, &["optnone", "noduplicate", "optsize"]);
     // Unoptimised builds put `noinline` on everything, and a call is slow, so it counts only for cold code.
     if !function_or_call.has_attribute(Position::Function, "cold") {
         function_or_call.remove_attributes(Position::Function, &["noinline"]);
-    }
-    for position in (0..parameters).map(Position::Parameter).chain([Position::Result]) {
-        function_or_call.remove_attributes(position, &["noundef"]);
     }
 }

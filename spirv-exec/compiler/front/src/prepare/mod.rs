@@ -7,7 +7,9 @@ mod fuse;
 mod images;
 mod inline;
 mod optimize;
+mod poison;
 mod primitives;
+mod undef;
 mod volatile;
 
 pub use checked::Marked;
@@ -56,6 +58,7 @@ pub fn prepare<'c>(
             program.optimize(variant, optimize::optimize)
         }
     };
+    prepared.module.run("reveal undef", undef::reveal);
     prepared.module.run("remove division guards", division::remove_guards);
     prepared.module.transform(last_passes);
     Ok(prepared)
@@ -108,6 +111,7 @@ impl<'c> Program<'c> {
     /// Gives a meaning to what LLVM leaves undefined. No instruction may be folded before this.
     fn define_operations(&self) {
         self.module.run("guard divisions", division::guard);
+        self.module.run("remove poison", poison::remove);
     }
 
     /// Adds the built-ins.

@@ -3,7 +3,7 @@
 //! They simplify what one work-item does, and keep the shapes that the vectorizer wants: narrow induction variables
 //! with their no-wrap flags, loops that are neither versioned nor partly unrolled, and no tables made from branches.
 
-use super::division;
+use super::{division, undef};
 use crate::llvm::{Attribute, ModuleExt, Position, Unrolling, Value};
 use inkwell::module::Module;
 
@@ -49,18 +49,25 @@ pub fn optimize(module: &Module) -> bool {
         module.transform("cgscc(function-attrs)");
     }
     let run = |passes: &[&str]| module.transform_with(&format!("function({}),globaldce", passes.join(",")), UNROLLING);
-    module.run("expose safe divisions", division::expose_safe);
+    before_combining(module);
     if is_huge {
         run(SHORT);
         return true;
     }
     run(UNROLL);
     // A divisor that unrolling made constant may have hidden the trip count of an inner loop.
-    if module.run("expose safe divisions", division::expose_safe) {
+    if before_combining(module) {
         run(UNROLL);
+        before_combining(module);
     }
     run(TIDY);
     false
+}
+
+/// Must precede [`COMBINE`] once variables have moved into registers. Gives whether a division was exposed.
+pub fn before_combining(module: &Module) -> bool {
+    module.run("hide undef", undef::hide);
+    module.run("expose safe divisions", division::expose_safe)
 }
 
 pub fn is_huge(module: &Module) -> bool {

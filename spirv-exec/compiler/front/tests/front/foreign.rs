@@ -95,3 +95,14 @@ fn shifts_in_spir_1_2_wrap_their_counts() {
     let module = answer(&request(vec![assemble(SPIR, text)], "")).unwrap().module;
     assert_has(&prepare(&module, &variant(RangeFacts::ANY, &[])).0, "<i32 2, i32 -2147483648>");
 }
+
+#[test]
+fn a_shift_from_cpp_or_spirv_wraps_its_count_too() {
+    let text = "define spir_kernel void @k(ptr addrspace(1) %p, i32 %count) {
+          %shifted = lshr i32 64, %count
+          store i32 %shifted, ptr addrspace(1) %p
+          ret void
+        }";
+    let module = answer(&request(vec![assemble(SPIR, text)], "")).unwrap().module;
+    assert_has(&prepare(&module, &variant(RangeFacts::ANY, &[(1, 33)])).0, "store i32 32");
+}

@@ -115,3 +115,24 @@ fn guarded_divisions_are_simplified_and_reach_the_lifter_plain() {
         *p = x[0] ^ x[2];";
     assert_lacks(&with(butterflies), "alloca");
 }
+
+#[test]
+fn a_variable_that_one_path_leaves_unset_costs_no_selection() {
+    let text = prepared(
+        "kernel void k(global int *p, int n) { int x; if (p[0]) x = n; barrier(CLK_GLOBAL_MEM_FENCE); if (p[1]) p[2] = x; }",
+    );
+    assert_has(&text, "store i32 %n");
+    assert_lacks(&text, "softwarp.undef");
+}
+
+#[test]
+fn a_loop_without_effects_or_an_end_stays() {
+    assert_has(&prepared("kernel void k(global int *p, uint n) { while (n != 1) n += 2; *p = 1; }"), "br i1");
+}
+
+#[test]
+fn an_atomic_that_changes_nothing_is_no_load() {
+    for operation in ["atomic_add(p, 0)", "atomic_or(p, 0)", "atomic_and(p, -1)", "atomic_max(p, INT_MIN)"] {
+        assert_has(&prepared(&format!("kernel void k(global int *p) {{ p[1] = {operation}; }}")), "atomicrmw");
+    }
+}

@@ -8,7 +8,7 @@ mod variables;
 
 use super::inline::NEEDS_ENTRY;
 use super::optimize::{self, COMBINE, UNROLLING};
-use super::{Prepared, Program, division};
+use super::{Prepared, Program};
 use crate::failure::Result;
 use crate::llvm::{Attribute, ModuleExt, Position, Value, name_functions};
 use inkwell::module::Module;
@@ -68,12 +68,13 @@ fn optimize(module: &Module, entry: Value, checks: Checks) -> bool {
     let simplify = if checks.has(Fault::Uninitialized) { "early-cse,instsimplify" } else { COMBINE };
     let is_huge = optimize::is_huge(module);
     optimize::keep_barriers_single(module);
-    module.run("expose safe divisions", division::expose_safe);
+    optimize::before_combining(module);
     accesses::hold(module, entry, accesses::is_shared);
     if !is_huge {
         let loops = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(loop-unroll-full)";
         module.transform_with(&format!("function({simplify},simplifycfg,{loops},{simplify})"), UNROLLING);
         variables::promote(module);
+        optimize::before_combining(module);
     }
     accesses::hold(module, entry, |_| true);
     module.transform(&format!("function({simplify},early-cse,loop-mssa(licm<allowspeculation>),adce,simplifycfg)"));
