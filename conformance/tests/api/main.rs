@@ -23,6 +23,7 @@ mod images;
 mod launches;
 mod maths;
 mod narrow_products;
+mod options;
 mod platform;
 mod profiling;
 mod programs;

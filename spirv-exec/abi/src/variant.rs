@@ -100,6 +100,8 @@ pub struct Code {
     #[serde(with = "serde_bytes")]
     pub object: Vec<u8>,
     pub plan: Plan,
+    /// Whether the program asked to take denormal numbers for zero.
+    pub flushes_denormals: bool,
     /// The kernel IR before vectorization, in postcard's encoding.
     #[serde(with = "serde_bytes")]
     pub ir: Vec<u8>,

@@ -1,9 +1,11 @@
 // Runs clang's front end, on files that the caller supplies.
 
+#include "clang/AST/Attr.h"
 #include "clang/Basic/DiagnosticOptions.h"
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
+#include "clang/Frontend/MultiplexConsumer.h"
 #include "clang/Frontend/TextDiagnosticPrinter.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
@@ -61,6 +63,21 @@ struct HostFiles : vfs::FileSystem {
   ErrorOr<std::string> getCurrentWorkingDirectory() const override { return std::string("."); }
 };
 
+// Clang leaves out the body of an `inline` function that is a kernel or `noinline`, and expects it elsewhere.
+struct KeepInlineBodies : clang::ASTConsumer {
+  bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
+    for (clang::Decl *declaration : group) {
+      auto *function = dyn_cast<clang::FunctionDecl>(declaration);
+      if (!function || !function->isInlined())
+        continue;
+      function->dropAttr<clang::NoInlineAttr>();
+      if (function->hasAttr<clang::DeviceKernelAttr>())
+        function->setInlineSpecified(false);
+    }
+    return true;
+  }
+};
+
 // Unlike clang's own actions, this one has no back end and runs no pass.
 struct GenerateIr : clang::ASTFrontendAction {
   LLVMContext &context;
@@ -71,7 +88,10 @@ struct GenerateIr : clang::ASTFrontendAction {
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &compiler, StringRef name) override {
     auto consumer = clang::CreateLLVMCodeGen(compiler, name, context);
     generator = consumer.get();
-    return consumer;
+    std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
+    consumers.push_back(std::make_unique<KeepInlineBodies>());
+    consumers.push_back(std::move(consumer));
+    return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
   }
   void EndSourceFileAction() override {
     if (generator && !getCompilerInstance().getDiagnostics().hasErrorOccurred())

@@ -27,6 +27,7 @@ pub fn build(context: &Context, request: &Build) -> Result<Built> {
             Input::SpirV { module, constants } => read_spirv(context, module, constants)?,
         };
         normalize::normalize(&module)?;
+        normalize::define_inline_functions(&module, request.stage != Stage::Build || request.inputs.len() > 1);
         // The linker may leave its objects as they were compiled, and a library's code must stay so.
         if request.stage != Stage::Link {
             normalize::apply_options(&module, &options);

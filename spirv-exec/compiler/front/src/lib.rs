@@ -10,6 +10,7 @@ mod options;
 mod prepare;
 mod source;
 mod wide_products;
+mod words;
 
 pub use build::{build, examine};
 pub use llvm::promote_variables_of_long_functions;

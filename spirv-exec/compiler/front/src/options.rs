@@ -12,6 +12,9 @@ pub struct Options {
     pub c_version: Option<u32>,
     pub debug: bool,
     pub uniform_groups: bool,
+    pub unoptimized: bool,
+    pub flush_denormals: bool,
+    pub strict_aliasing: bool,
     pub fast_math: LLVMFastMathFlags,
 }
 
@@ -19,11 +22,13 @@ pub struct Options {
 enum Effect {
     Nothing,
     Clang,
-    ClangAs(&'static str),
     /// Goes to clang too.
     FastMath(LLVMFastMathFlags),
     Debug,
     UniformGroups,
+    Unoptimized,
+    FlushDenormals,
+    StrictAliasing(bool),
 }
 
 const COMPILING: &[Stage] = &[Stage::Build, Stage::Compile];
@@ -35,10 +40,10 @@ const UNSAFE: LLVMFastMathFlags = LLVMFastMathAll & !FINITE;
 
 const FLAGS: &[(&str, &[Stage], Effect)] = &[
     ("-cl-single-precision-constant", COMPILING, Effect::Clang),
-    ("-cl-denorms-are-zero", ALWAYS, Effect::Nothing),
+    ("-cl-denorms-are-zero", ALWAYS, Effect::FlushDenormals),
     ("-cl-fp32-correctly-rounded-divide-sqrt", COMPILING, Effect::Clang),
-    ("-cl-opt-disable", COMPILING, Effect::Nothing),
-    ("-cl-strict-aliasing", COMPILING, Effect::Nothing),
+    ("-cl-opt-disable", COMPILING, Effect::Unoptimized),
+    ("-cl-strict-aliasing", COMPILING, Effect::StrictAliasing(true)),
     ("-cl-uniform-work-group-size", COMPILING, Effect::UniformGroups),
     ("-cl-no-subgroup-ifp", ALWAYS, Effect::Nothing),
     ("-cl-mad-enable", COMPILING, Effect::FastMath(LLVMFastMathAllowContract)),
@@ -58,7 +63,8 @@ const FLAGS: &[(&str, &[Stage], Effect)] = &[
     ("-O1", COMPILING, Effect::Nothing),
     ("-O2", COMPILING, Effect::Nothing),
     ("-O3", COMPILING, Effect::Nothing),
-    ("-fno-strict-aliasing", COMPILING, Effect::ClangAs("-relaxed-aliasing")),
+    ("-fno-strict-aliasing", COMPILING, Effect::StrictAliasing(false)),
+    ("-fstrict-aliasing", COMPILING, Effect::StrictAliasing(true)),
 ];
 
 /// The options whose value is attached or is the next word.
@@ -68,7 +74,7 @@ const C_VERSIONS: &[(&str, u32)] = &[("CL1.0", 100), ("CL1.1", 110), ("CL1.2", 1
 
 impl Options {
     pub fn parse(text: &str, stage: Stage) -> Result<Self> {
-        let words = shlex::split(text).ok_or_else(|| invalid_options("the options have an unclosed quote"))?;
+        let words = crate::words::split(text).ok_or_else(|| invalid_options("the options have an unclosed quote"))?;
         if words.iter().any(|word| word == "-enable-link-options") && !words.iter().any(|w| w == "-create-library") {
             return Err(invalid_options("`-enable-link-options` needs `-create-library`"));
         }
@@ -118,13 +124,15 @@ impl Options {
         match effect {
             Effect::Nothing => {}
             Effect::Clang => self.clang.push(word.into()),
-            Effect::ClangAs(name) => self.clang.push(name.into()),
             Effect::FastMath(flags) => {
                 self.fast_math |= flags;
                 self.clang.push(word.into());
             }
             Effect::Debug => self.debug = true,
             Effect::UniformGroups => self.uniform_groups = true,
+            Effect::Unoptimized => self.unoptimized = true,
+            Effect::FlushDenormals => self.flush_denormals = true,
+            Effect::StrictAliasing(strict) => self.strict_aliasing = strict,
         }
     }
 }
@@ -144,8 +152,7 @@ mod tests {
             let Some(options) = ALWAYS.iter().find_map(|&stage| Options::parse(text, stage).ok()) else { return false };
             let mut words = options.clang.iter().map(String::as_str);
             while let Some(word) = words.next() {
-                let is_flag =
-                    FLAGS.iter().any(|flag| flag.0 == word || matches!(flag.2, Effect::ClangAs(to) if to == word));
+                let is_flag = FLAGS.iter().any(|flag| flag.0 == word);
                 let is_warning = word.starts_with("-W") && !word.contains(',');
                 assert!(is_flag || is_warning || WITH_VALUE.contains(&word) && words.next().is_some(), "{word}");
             }

@@ -19,11 +19,15 @@ pub fn flags(instruction: Val) -> Flags {
         | sys::LLVMFastMathAllowReciprocal
         | sys::LLVMFastMathNoSignedZeros;
     let ((signed, unsigned), fast) = (instruction.no_wrap(), instruction.fast_math());
+    let may_contract = fast & sys::LLVMFastMathAllowContract != 0;
+    // `APPROXIMATE` permits contraction too, which a pragma may have forbidden.
+    let must_round =
+        !may_contract && matches!(instruction.opcode(), Some(Opcode::LLVMFAdd | Opcode::LLVMFSub | Opcode::LLVMFMul));
     [
         (signed, Flags::NO_SIGNED_WRAP),
         (unsigned, Flags::NO_UNSIGNED_WRAP),
-        (fast & sys::LLVMFastMathAllowContract != 0, Flags::CONTRACT),
-        (fast & UNSAFE_MATH == UNSAFE_MATH, Flags::APPROXIMATE),
+        (may_contract, Flags::CONTRACT),
+        (fast & UNSAFE_MATH == UNSAFE_MATH && !must_round, Flags::APPROXIMATE),
         (fast & sys::LLVMFastMathNoNaNs != 0, Flags::NO_NANS),
     ]
     .into_iter()

@@ -82,9 +82,20 @@ impl Generator {
         let softwarp_vectorize::Emitted { assembly, mut plan } =
             softwarp_vectorize::emit(kernel, &variant, prepared.assumes_local_size);
         plan.small_ids |= prepared.assumes_small_ids;
+        // Constants are folded without flushing, so a rival that knows an argument could give other bits.
+        let flushes_denormals = prepared.flushes_denormals;
+        plan.rivals.may_fold &= !flushes_denormals;
         let key = Key::new(&assembly, variant.options.isa, prepared.is_huge);
         if let Some(object) = self.recent.get(&key).filter(|_| !variant.options.keep_listings) {
-            return Ok(Code { object, plan, ir, sites, listings: Vec::new(), statistics: Vec::new() });
+            return Ok(Code {
+                object,
+                plan,
+                flushes_denormals,
+                ir,
+                sites,
+                listings: Vec::new(),
+                statistics: Vec::new(),
+            });
         }
         let machine = self.machine(variant.options.isa, prepared.is_huge);
         let module = softwarp_front::parse_assembly(context, assembly).map_err(|cause| internal(&cause))?;
@@ -100,7 +111,15 @@ impl Generator {
         });
         let object = write(&module, machine, FileType::Object).map_err(|cause| internal(&cause))?;
         self.recent.put(key, &object);
-        Ok(Code { object, plan, ir, sites, listings: listings.0.unwrap_or_default(), statistics: Vec::new() })
+        Ok(Code {
+            object,
+            plan,
+            flushes_denormals,
+            ir,
+            sites,
+            listings: listings.0.unwrap_or_default(),
+            statistics: Vec::new(),
+        })
     }
 
     fn machine(&mut self, isa: Isa, is_huge: bool) -> &TargetMachine {

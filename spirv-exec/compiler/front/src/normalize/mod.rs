@@ -7,7 +7,7 @@ mod components;
 mod kernels;
 
 use crate::failure::{Result, rejected};
-use crate::llvm::{Attribute, Builder, ModuleExt, Position, Value};
+use crate::llvm::{Attribute, Builder, Linkage, ModuleExt, Position, Value};
 use crate::options::Options;
 use inkwell::module::Module;
 use std::ffi::CStr;
@@ -16,6 +16,12 @@ use std::ffi::CStr;
 pub const UNIFORM_GROUPS: &str = "uniform-work-group-size";
 /// Marks a kernel whose built-ins may be less accurate.
 pub const RELAXED_MATH: &str = "softwarp.relaxed-math";
+/// Marks a kernel that is only inlined, and has its variables moved into registers.
+pub const UNOPTIMIZED: &str = "softwarp.unoptimized";
+/// Marks a kernel that may take denormal numbers for zero.
+pub const FLUSH_DENORMALS: &str = "softwarp.flush-denormals";
+/// Marks a function in which accesses of different types may be assumed not to overlap.
+pub const STRICT_ALIASING: &str = "softwarp.strict-aliasing";
 
 const TRIPLE: &CStr = c"spir64-unknown-unknown";
 /// SPIR's layout. Naming the native integers keeps LLVM from inventing other widths.
@@ -46,16 +52,40 @@ pub fn set_target(module: &Module) {
 
 /// Records in a module the options that affect its code.
 pub fn apply_options(module: &Module, options: &Options) {
-    for kernel in module.kernels() {
-        for (wanted, mark) in [(options.uniform_groups, UNIFORM_GROUPS), (options.relaxed_math(), RELAXED_MATH)] {
-            if wanted {
-                kernel.add_attribute(Position::Function, Attribute::Mark(mark));
-            }
-        }
+    let marks = [
+        (options.uniform_groups, UNIFORM_GROUPS),
+        (options.relaxed_math(), RELAXED_MATH),
+        (options.unoptimized, UNOPTIMIZED),
+        (options.flush_denormals, FLUSH_DENORMALS),
+        (options.strict_aliasing, STRICT_ALIASING),
+    ];
+    for (_, mark) in marks.into_iter().filter(|(wanted, _)| *wanted) {
+        module
+            .defined_functions()
+            .for_each(|function| function.add_attribute(Position::Function, Attribute::Mark(mark)));
     }
-    if options.fast_math != 0 {
-        let instructions = module.functions().flat_map(Value::instructions);
-        instructions.for_each(|instruction| instruction.add_fast_math_flags(options.fast_math));
+    let instructions = || module.functions().flat_map(Value::instructions);
+    if options.unoptimized {
+        instructions().for_each(Value::drop_poison_flags);
+    }
+    // Only the module's producer knows where the program forbade contraction, and it has flagged the rest.
+    let flags = options.fast_math & !inkwell::llvm_sys::LLVMFastMathAllowContract;
+    if flags != 0 {
+        instructions().for_each(|instruction| instruction.add_fast_math_flags(flags));
+    }
+}
+
+/// In C99 a plain `inline` function only stands in for a definition elsewhere, which programs for GPUs seldom have.
+/// So its own module calls it, and `is_shared` offers it to the others unless one of them has that definition.
+pub fn define_inline_functions(module: &Module, is_shared: bool) {
+    let is_inline = |function: &Value| function.linkage() == Linkage::LLVMAvailableExternallyLinkage;
+    for function in Vec::from_iter(module.functions().filter(is_inline)) {
+        if is_shared {
+            let own = function.clone_function();
+            own.internalize();
+            function.call_sites().into_iter().for_each(|call| call.set_callee(own));
+        }
+        function.set_linkage(Linkage::LLVMWeakAnyLinkage);
     }
 }
 

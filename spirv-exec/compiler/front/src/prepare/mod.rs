@@ -17,7 +17,7 @@ pub use checked::Marked;
 use crate::builtins;
 use crate::failure::{Result, damaged, rejected};
 use crate::llvm::{Attribute, ModuleExt, Position, Space, Value, read_bitcode_for, verify_each_pass};
-use crate::normalize::RELAXED_MATH;
+use crate::normalize::{FLUSH_DENORMALS, RELAXED_MATH, STRICT_ALIASING, UNOPTIMIZED};
 use images::Images;
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -32,6 +32,8 @@ pub struct Prepared<'c> {
     pub assumes_small_ids: bool,
     /// Whether the kernel is so large that later stages should save time.
     pub is_huge: bool,
+    /// Whether the program asked to take denormal numbers for zero.
+    pub flushes_denormals: bool,
     /// Empty unless the variant is the checker's.
     pub marked: Marked,
 }
@@ -55,7 +57,8 @@ pub fn prepare<'c>(
             program.specialize(variant);
             program.inline(|module| module.transform(optimize::BEFORE_IMAGES))?;
             program.module.transform(optimize::AFTER_INLINING);
-            program.optimize(variant, optimize::optimize)
+            let passes = if program.is_unoptimized { optimize::is_huge } else { optimize::optimize };
+            program.optimize(variant, passes)
         }
     };
     prepared.module.run("reveal undef", undef::reveal);
@@ -89,6 +92,8 @@ struct Program<'c> {
     entry: Value,
     images: Images,
     relaxed_math: bool,
+    is_unoptimized: bool,
+    flushes_denormals: bool,
 }
 
 impl<'c> Program<'c> {
@@ -97,7 +102,9 @@ impl<'c> Program<'c> {
         let module = read_bitcode_for(context, bitcode, name).map_err(damaged)?;
         let kernel = module.function(name).filter(|kernel| kernel.is_kernel() && !kernel.is_declaration());
         let kernel = kernel.ok_or_else(|| rejected(format!("the program has no kernel named `{name}`")))?;
-        let relaxed_math = kernel.has_mark(RELAXED_MATH);
+        let [relaxed_math, is_unoptimized, flushes_denormals] =
+            [RELAXED_MATH, UNOPTIMIZED, FLUSH_DENORMALS].map(|mark| kernel.has_mark(mark));
+        module.run("forget types", forget_types_of_accesses);
         let (entry, images) = module.run("make the entry", |module| entry::wrap(module, kernel, bindings))?;
         module.run("internalize", |module| hide_all_but(module, entry));
         // Any function may turn out to hold a barrier, and LLVM must not copy a call of it into two branches.
@@ -105,7 +112,7 @@ impl<'c> Program<'c> {
             function.add_attribute(Position::Function, Attribute::Flag("convergent"));
         }
         module.run("relax volatile integers", volatile::relax_private_integers);
-        Ok(Self { module, entry, images, relaxed_math })
+        Ok(Self { module, entry, images, relaxed_math, is_unoptimized, flushes_denormals })
     }
 
     /// Gives a meaning to what LLVM leaves undefined. No instruction may be folded before this.
@@ -137,10 +144,26 @@ impl<'c> Program<'c> {
 
     /// `passes` says whether the kernel is huge.
     fn optimize(self, variant: &Variant, passes: impl FnOnce(&Module) -> bool) -> Prepared<'c> {
-        let Self { module, .. } = self;
+        let Self { module, flushes_denormals, .. } = self;
         let assumes_local_size = module.run("narrow queries", |module| primitives::narrow_queries(module, variant));
         let (is_huge, assumes_small_ids) = (passes(&module), variant.range.small_ids);
-        Prepared { module, assumes_local_size, assumes_small_ids, is_huge, marked: Marked::default() }
+        Prepared {
+            module,
+            assumes_local_size,
+            assumes_small_ids,
+            is_huge,
+            flushes_denormals,
+            marked: Marked::default(),
+        }
+    }
+}
+
+/// Memory that is written as one type may be read as another, as on a GPU, unless the program promised otherwise.
+fn forget_types_of_accesses(module: &Module) {
+    let lenient = module.defined_functions().filter(|function| !function.has_mark(STRICT_ALIASING));
+    for instruction in lenient.flat_map(Value::instructions) {
+        instruction.untag("tbaa");
+        instruction.untag("tbaa.struct");
     }
 }
 

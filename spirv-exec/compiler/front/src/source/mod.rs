@@ -21,11 +21,9 @@ const FIXED_ARGUMENTS: &[&str] = &[
     "-xcl",
     // No pass runs. This only makes clang record types and lifetimes, and define `inline` functions.
     "-O2",
-    // Makes an `inline` function a definition, as on other platforms.
-    "-fgnu89-inline",
     // An undefined value must not make the code that passes it unreachable.
     "-no-enable-noundef-analysis",
-    // Programs were written for compilers that let any two pointer types alias.
+    // Even where types count, programs were written for compilers that let any two pointer types alias.
     "-no-pointer-tbaa",
     "-fdeclare-opencl-builtins",
     "-cl-kernel-arg-info",
@@ -82,6 +80,9 @@ fn arguments(options: &Options, language: &Language) -> Result<Vec<String>> {
         format!("-debug-info-kind={}", if options.debug { "standalone" } else { "line-tables-only" }),
         format!("-D__OPENCL_VERSION__={}", language.device_version),
     ]);
+    if !options.strict_aliasing {
+        arguments.push("-relaxed-aliasing".into());
+    }
     arguments.extend(feature_arguments(language, version));
     if !options.clang.iter().any(|option| option == "-Werror") {
         arguments.extend(TOLERATED.map(|warning| format!("-Wno-error={warning}")));

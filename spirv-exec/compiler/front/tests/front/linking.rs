@@ -79,3 +79,25 @@ fn a_call_of_an_alias_reaches_its_function() {
         answer(&link(&["int other(); kernel void k(global int *p) { *p = other(); }", library])).unwrap().module;
     assert_has(&prepare(&module, &variant(RangeFacts::ANY, &[])).0, "store i32 42");
 }
+
+#[test]
+fn inline_functions_follow_c99_and_need_no_other_definition() {
+    let header = "inline int cube(int x) { return x * x * x; }";
+    let declared = "int cube(int); int other(int x) { return cube(x); }";
+    let user = format!("{header} int other(int); kernel void k(global int *p) {{ *p = cube(2) + other(3); }}");
+    let others = [
+        (format!("{header} extern inline int cube(int); int other(int x) {{ return cube(x); }}"), 35),
+        (format!("{header} int other(int x) {{ return cube(x); }}"), 35),
+        (declared.into(), 35),
+        ("inline int cube(int x) { return x; } int other(int x) { return cube(x); }".into(), 11),
+    ];
+    for (other, sum) in others {
+        for texts in [[&user, &other], [&other, &user]] {
+            let module = answer(&link(&texts.map(String::as_str))).unwrap().module;
+            assert_has(&prepare(&module, &variant(RangeFacts::ANY, &[])).0, &format!("store i32 {sum}"));
+        }
+    }
+    let caller = "int cube(int); kernel void k(global int *p) { *p = cube(2); }";
+    let module = answer(&link(&[caller, &format!("extern {header}")])).unwrap().module;
+    assert_has(&prepare(&module, &variant(RangeFacts::ANY, &[])).0, "store i32 8");
+}

@@ -136,3 +136,22 @@ fn an_atomic_that_changes_nothing_is_no_load() {
         assert_has(&prepared(&format!("kernel void k(global int *p) {{ p[1] = {operation}; }}")), "atomicrmw");
     }
 }
+
+#[test]
+fn types_tell_accesses_apart_only_on_request() {
+    let loads = |options| {
+        let module =
+            build("kernel void k(global int *p, global float *q) { int x = *p; *q = 1; p[1] = x + *p; }", options);
+        prepare(&module, &variant(RangeFacts::ANY, &[])).0.matches("= load").count()
+    };
+    assert_eq!(
+        ["", "-cl-strict-aliasing", "-fstrict-aliasing", "-fstrict-aliasing -fno-strict-aliasing"].map(loads),
+        [2, 1, 1, 2]
+    );
+}
+
+#[test]
+fn contraction_crosses_statements_on_request() {
+    let module = build("kernel void k(global float *p) { float x = p[0] * p[1]; p[2] = x + p[3]; }", "-cl-mad-enable");
+    assert_eq!(prepare(&module, &variant(RangeFacts::ANY, &[])).0.matches(" contract ").count(), 2);
+}

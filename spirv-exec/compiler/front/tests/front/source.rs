@@ -55,10 +55,13 @@ fn warnings_are_logged_hidden_or_fatal() {
 
 #[test]
 fn inline_functions_are_definitions() {
-    build(
-        "inline int a() { return 1; } static inline int b() { return 2; } kernel void k(global int *p) { *p = a() + b(); }",
+    let module = build(
+        "inline int a() { return 1; } static inline int b() { return 2; } extern inline int c() { return 3; }
+        inline __attribute__((noinline)) int d() { return 4; }
+        inline kernel void k(global int *p) { *p = a() + b() + c() + d(); }",
         "",
     );
+    assert_eq!(module.kernels.len(), 1);
 }
 
 #[test]

@@ -277,8 +277,7 @@ impl Run<'_> {
         let mut host = Host { services: self.services, watch: watch.flatten() };
         let by_group = self.watcher.is_some_and(Watcher::follows_groups);
         let engine = self.dispatch.engine();
-        // The CPU has one switch for both precisions, and double precision must keep its denormals.
-        let _mode = FloatMode::enter(!engine.profile().denormals && !self.dispatch.executable.plan.uses_double);
+        let _mode = FloatMode::enter(self.dispatch.executable.flushes_denormals);
         let _in_kernel = InKernel::enter(engine, &self.dispatch.executable.info().name);
         let order = engine.settings().shuffle.map(|seed| Permutation::new(self.dispatch.group_count(), seed));
         while let Some(mut chunk) = self.chunks.take() {

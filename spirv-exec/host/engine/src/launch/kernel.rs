@@ -35,6 +35,7 @@ pub(super) struct Executable {
     index: usize,
     pub variant: Variant,
     pub plan: Plan,
+    pub flushes_denormals: bool,
     pub code: Loaded,
     pub sites: Vec<u8>,
     /// What the tool has made of `sites`.
@@ -224,7 +225,9 @@ impl Kernel {
 
     fn load(&self, variant: Variant, code: Code, facts: &RangeFacts) -> Result<Executable, Failure> {
         let name = &self.info().name;
-        let Code { object, plan, sites, .. } = code;
+        let Code { object, plan, sites, flushes_denormals, .. } = code;
+        // The CPU has one switch for both precisions, and double precision must keep its denormals.
+        let flushes_denormals = (flushes_denormals || !self.engine().profile().denormals) && !plan.uses_double;
         let unusable = |reason: &dyn std::fmt::Display| Failure {
             kind: FailureKind::Resources,
             log: format!("error: cannot load the code of kernel `{name}`: {reason}"),
@@ -246,6 +249,7 @@ impl Kernel {
             index: self.index,
             variant,
             plan,
+            flushes_denormals,
             code,
             sites,
             tool_state: OnceLock::new(),
