@@ -10,25 +10,31 @@ pub use kernels::arguments;
 
 use crate::failure::{Result, rejected};
 use crate::llvm::{Linkage, ModuleExt, Value};
-use crate::normalize;
+use crate::{normalize, prepare};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use softwarp_abi::program::{self, ModuleKind, ProgramData};
 
 pub fn link<'c>(context: &'c Context, modules: Vec<Module<'c>>, kind: ModuleKind) -> Result<program::Module> {
     let module = merge(context, modules)?;
+    let mut large_kernels = Vec::new();
     let (kernels, data) = match kind {
         ModuleKind::Executable => {
             resolve_aliases(&module);
             let graph = check::check(&module)?;
             drop_unreachable_functions(&module, &graph);
+            large_kernels = prepare::large_kernels(&module, &graph);
             (kernels::describe(&module, &graph)?, data::lay_out(&module)?)
         }
         ModuleKind::Object | ModuleKind::Library => (Vec::new(), ProgramData::default()),
     };
     let imported = |function: &Value| function.is_declaration() && !function.is_intrinsic();
     let imports = module.functions().filter(imported).filter(|f| f.users().next().is_some()).map(readable).collect();
-    Ok(program::Module { kind, bitcode: module.write_bitcode_to_memory().as_slice().to_vec(), kernels, data, imports })
+    let bitcode = module.write_bitcode_to_memory().as_slice().to_vec();
+    for name in large_kernels {
+        prepare::check_size(context, &bitcode, &name)?;
+    }
+    Ok(program::Module { kind, bitcode, kernels, data, imports })
 }
 
 /// A symbol's name as it is written in the source.

@@ -8,7 +8,7 @@ use super::optimize;
 use super::primitives::Primitive;
 use crate::failure::{Result, over_limit, rejected};
 use crate::link::{CallGraph, readable, variables_used};
-use crate::llvm::{Attribute, Position, Space, Value};
+use crate::llvm::{Attribute, ModuleExt, Position, Space, Value};
 use inkwell::module::Module;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -59,6 +59,32 @@ pub fn inline(module: &Module, entry: Value, images: &mut Images, simplify: impl
     }
     images.finish(module);
     Ok(())
+}
+
+/// Fails as [`inline`] would if the kernel is too large.
+pub fn check_size(entry: Value) -> Result<()> {
+    let graph = CallGraph::new([entry]);
+    choose_calls(&graph, &gather_facts(&graph), entry).map(drop)
+}
+
+/// The kernels that may come near the limit, judged before they are simplified and have their built-ins.
+pub fn large_kernels(module: &Module, graph: &CallGraph) -> Vec<String> {
+    /// For each component. A larger built-in stays a call in a kernel of this size.
+    const BUILT_IN_SIZE: u64 = 1000;
+    let mut sizes = FxHashMap::<Value, u64>::default();
+    for &function in &graph.order {
+        let size = if function.is_declaration() {
+            let types = function.parameters().map(Value::ty).chain([function.value_type().result()]);
+            let components = types.filter_map(|ty| ty.lanes()).max().unwrap_or(1);
+            if function.is_intrinsic() { 0 } else { BUILT_IN_SIZE * u64::from(components) }
+        } else {
+            let own_size = function.instructions().map(optimize::weight).sum();
+            graph.callees(function).iter().map(|callee| sizes[callee]).fold(own_size, u64::saturating_add)
+        };
+        sizes.insert(function, size);
+    }
+    let large = module.kernels().filter(|kernel| sizes[kernel] > LARGEST_KERNEL / 2);
+    large.map(|kernel| kernel.name().into_owned()).collect()
 }
 
 fn gather_facts(graph: &CallGraph) -> FxHashMap<Value, Facts> {

@@ -13,6 +13,7 @@ mod undef;
 mod volatile;
 
 pub use checked::Marked;
+pub use inline::large_kernels;
 
 use crate::builtins;
 use crate::failure::{Result, damaged, rejected};
@@ -84,6 +85,15 @@ pub fn prepare_unoptimized<'c>(
     program.module.run("remove division guards", division::remove_guards);
     program.module.transform(&format!("globaldce,{last_passes}"));
     Ok(program.module)
+}
+
+/// Takes a kernel as far as the choice of what to inline, which fails if it has too many operations.
+pub fn check_size(context: &Context, bitcode: &[u8], name: &str) -> Result<()> {
+    let program = Program::open(context, bitcode, name, &[])?;
+    program.define_operations();
+    program.module.transform(optimize::BEFORE_BUILT_INS);
+    program.link()?;
+    inline::check_size(program.entry)
 }
 
 /// What one kernel reaches, on its way to the lifter.

@@ -53,3 +53,20 @@ fn oversized_variables_are_refused() {
     let request = request(vec![source("global char huge[1ul << 40]; kernel void k() {}")], "-cl-std=CL3.0");
     assert_has(&refusal(&request, FailureKind::Resources), "more than 1024 MiB");
 }
+
+#[test]
+fn a_kernel_with_too_many_operations_fails_the_build() {
+    let doubled = |first: &str| {
+        let level = |n| format!("void f{}(global int *p) {{ f{n}(p); f{n}(p); }}", n + 1);
+        let levels = String::from_iter((0..24).map(level));
+        request(
+            vec![source(&format!(
+                "void f0(global int *p) {{ {first}; }} {levels} kernel void k(global int *p) {{ f24(p); }}"
+            ))],
+            "",
+        )
+    };
+    let log = refusal(&doubled("p[get_global_id(0)]++"), FailureKind::Resources);
+    assert_has(&log, "kernel k has more than 4000000 operations");
+    assert!(answer(&doubled("++*p")).is_ok(), "functions that can stay calls count once");
+}
