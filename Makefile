@@ -10,7 +10,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u))$(filter --user,$(INSTALL_OPTIONS)),,s
 
 export PYTHON ?= $(TOOLS)/venv/bin/python
 
-.PHONY: build bench demo test lint install uninstall package
+.PHONY: build bench demo test update-filetests lint install uninstall package
 
 build:
 	setup/install.sh build
@@ -30,6 +30,10 @@ test:
 		--config 'target."cfg(unix)".runner = "timeout --foreground --verbose --kill-after 10 $(TEST_TIMEOUT)"'
 	$(BUILD)/softwarp run -- $(BUILD)/softwarp-conformance --piglit --jobs $(shell nproc) --timeout 300 \
 		--baseline conformance/baseline.toml --results target/piglit
+
+# Writes what the compiler now gives into each file test. Read the diff before you commit it.
+update-filetests:
+	UPDATE_FILETESTS=1 cargo test --release --workspace --locked --test files
 
 # BENCH_OPTIONS go to bench/run.py, such as `--only yardstick/ --rounds 1`.
 bench: build

@@ -20,6 +20,15 @@ impl Kernel {
     pub fn entry(&self) -> &Function {
         &self.functions[Self::ENTRY]
     }
+
+    pub fn entry_mut(&mut self) -> &mut Function {
+        &mut self.functions[Self::ENTRY]
+    }
+
+    /// What is in a block of any function.
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.functions.values().flat_map(|function| function.placed().map(|value| &function.values[value]))
+    }
 }
 
 /// A named piece of memory.
@@ -29,6 +38,13 @@ pub struct Variable {
     pub size: u64,
     pub align: u32,
     pub storage: Storage,
+}
+
+impl Variable {
+    /// The distance between the copies of neighbouring work-items, if each has its own in one piece.
+    pub fn stride(&self) -> u64 {
+        self.size.max(1).next_multiple_of(self.align.max(1).into())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -151,6 +167,22 @@ impl Function {
     /// The values that are in a block.
     pub fn placed(&self) -> impl Iterator<Item = Value> {
         self.blocks.values().flat_map(|block| block.body.iter().copied())
+    }
+
+    /// The type and the number of the elements that a memory access moves.
+    pub fn accessed(&self, access: Value) -> (Type, u32) {
+        match self.op(access) {
+            Op::Store { values, .. } => (self.ty(values[0]), values.len() as u32),
+            &Op::Load { count, .. } => (self.ty(access), count),
+            _ => (self.ty(access), 1),
+        }
+    }
+
+    /// Whether each value is an operand of something.
+    pub fn used(&self) -> Arena<Value, bool> {
+        let mut used = self.values.table(false);
+        self.for_each_use(|value, _| used[value] = true);
+        used
     }
 
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = (Value, &[(BlockId, Value)])> {

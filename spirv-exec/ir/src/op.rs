@@ -10,7 +10,7 @@ macro_rules! named {
     ($($(#[$doc:meta])* pub enum $name:ident $members:tt)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-        #[derive(strum::EnumString, strum::Display, strum::EnumIter)]
+        #[derive(strum::EnumString, strum::Display, strum::EnumIter, strum::IntoStaticStr)]
         #[strum(serialize_all = "snake_case")]
         pub enum $name $members
     )*};

@@ -1,5 +1,6 @@
 //! Takes one kernel from bitcode to machine code.
 
+use crate::instrument::instrument;
 use crate::recent::{Key, RecentObjects};
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
@@ -8,10 +9,10 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 use softwarp_abi::protocol::{Failure, FailureKind, Generate};
 use softwarp_abi::symbols::Lifted;
-use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::{Code, Isa};
+use softwarp_vectorize::{Listings, Options, Vectorized, vectorize};
 use std::collections::HashMap;
-use std::fmt::Display;
+use std::fmt::{Display, from_fn};
 
 /// The triple, the CPU and the features.
 fn target_of(isa: Isa) -> (&'static str, &'static str, &'static str) {
@@ -31,29 +32,18 @@ pub struct Generator {
     recent: RecentObjects,
 }
 
-/// The text of each stage, if it was asked for.
-struct Listings(Option<Vec<(String, String)>>);
-
-impl Listings {
-    fn add(&mut self, name: &str, text: impl FnOnce() -> String) {
-        if let Some(listings) = &mut self.0 {
-            listings.push((name.into(), text()));
-        }
-    }
-}
-
 impl Generator {
     pub fn generate(&mut self, context: &Context, request: &Generate) -> Result<Code, Failure> {
         let Generate { bitcode, kernel: name, variant } = request;
         let failed = |kind, cause: &dyn Display| Failure { kind, log: format!("error: in kernel {name}: {cause}\n") };
         let internal = |cause: &dyn Display| failed(FailureKind::Resources, &format!("internal error: {cause}"));
-        let mut listings = Listings(variant.options.keep_listings.then(Vec::new));
+        let mut listings = Listings::new(variant.options.keep_listings);
 
         let prepared = softwarp_front::prepare(context, bitcode, name, variant, softwarp_lift::REQUIRED_PASSES)?;
-        listings.add("prepared", || prepared.module.to_string());
+        listings.add("prepared", from_fn(|f| f.write_str(&prepared.module.to_string())));
         let mut kernel =
             softwarp_lift::lift(&prepared.module, name).map_err(|cause| failed(FailureKind::Rejected, &cause))?;
-        listings.add("ir", || kernel.to_string());
+        listings.add("ir", &kernel);
         if variant.options.verify {
             softwarp_ir::verify(&kernel).map_err(|cause| internal(&cause))?;
         }
@@ -62,64 +52,38 @@ impl Generator {
             false => Vec::new(),
         };
 
-        let mut variant = variant.clone();
-        let sites = match variant.options.tool {
-            Some(Tool::Profile { warp }) => {
-                let table = softwarp_profiler_pass::instrument(&mut kernel, &variant, warp);
-                variant.options.tool = Some(Tool::Profile { warp: table.warp });
-                postcard::to_stdvec(&table).map_err(|cause| internal(&cause))?
-            }
-            Some(Tool::Check(checks)) => {
-                let softwarp_front::Marked { unset_variables, is_by_value } = &prepared.marked;
-                let request = softwarp_check_pass::Request { checks, is_by_value, unset_variables };
-                let table = softwarp_check_pass::instrument(&mut kernel, &mut variant, &request);
-                listings.add("checked", || kernel.to_string());
-                postcard::to_stdvec(&table).map_err(|cause| internal(&cause))?
-            }
-            None => Vec::new(),
-        };
-
-        let softwarp_vectorize::Emitted { assembly, mut plan } =
-            softwarp_vectorize::emit(kernel, &variant, prepared.assumes_local_size);
+        let mut options = Options { sees_local_size: prepared.assumes_local_size, ..Options::new(variant) };
+        let sites = instrument(&mut kernel, variant, &prepared.marked, &mut options, &mut listings);
+        let sites = sites.map_err(|cause| internal(&cause))?;
+        let Vectorized { assembly, mut plan, statistics } =
+            vectorize(kernel, &options, &mut listings).map_err(|cause| internal(&cause))?;
         plan.small_ids |= prepared.assumes_small_ids;
         // Constants are folded without flushing, so a rival that knows an argument could give other bits.
         let flushes_denormals = prepared.flushes_denormals;
         plan.rivals.may_fold &= !flushes_denormals;
+        let statistics = statistics.into_iter().filter(|_| options.verify);
+        let statistics = statistics.map(|(technique, count)| (technique.to_string(), count)).collect();
+
         let key = Key::new(&assembly, variant.options.isa, prepared.is_huge);
         if let Some(object) = self.recent.get(&key).filter(|_| !variant.options.keep_listings) {
-            return Ok(Code {
-                object,
-                plan,
-                flushes_denormals,
-                ir,
-                sites,
-                listings: Vec::new(),
-                statistics: Vec::new(),
-            });
+            return Ok(Code { object, plan, flushes_denormals, ir, sites, listings: Vec::new(), statistics });
         }
         let machine = self.machine(variant.options.isa, prepared.is_huge);
         let module = softwarp_front::parse_assembly(context, assembly).map_err(|cause| internal(&cause))?;
-        clean_up(&module, machine).map_err(|cause| internal(&cause))?;
+        clean_up(&module, machine, options.verify).map_err(|cause| internal(&cause))?;
         if variant.options.isa != Isa::Neon {
             softwarp_front::hide_factors_of_wide_products(&module);
         }
-        listings.add("vector", || module.to_string());
+        listings.add("vector", from_fn(|f| f.write_str(&module.to_string())));
         // Generating code changes the module, so the listing comes from a copy.
-        listings.add("assembly", || match write(&module.clone(), machine, FileType::Assembly) {
-            Ok(text) => String::from_utf8_lossy(&text).into_owned(),
-            Err(cause) => cause,
+        let assembly = from_fn(|f| match write(&module.clone(), machine, FileType::Assembly) {
+            Ok(text) => f.write_str(&String::from_utf8_lossy(&text)),
+            Err(cause) => f.write_str(&cause),
         });
+        listings.add("assembly", assembly);
         let object = write(&module, machine, FileType::Object).map_err(|cause| internal(&cause))?;
         self.recent.put(key, &object);
-        Ok(Code {
-            object,
-            plan,
-            flushes_denormals,
-            ir,
-            sites,
-            listings: listings.0.unwrap_or_default(),
-            statistics: Vec::new(),
-        })
+        Ok(Code { object, plan, flushes_denormals, ir, sites, listings: listings.into_vec(), statistics })
     }
 
     fn machine(&mut self, isa: Isa, is_huge: bool) -> &TargetMachine {
@@ -153,16 +117,16 @@ pub fn lift(context: &Context, Generate { bitcode, kernel: name, variant }: &Gen
     Ok(Lifted { ir: postcard::to_stdvec(&kernel).map_err(|cause| failed(&cause))?, symbols })
 }
 
-fn clean_up(module: &Module, machine: &TargetMachine) -> Result<(), String> {
+fn clean_up(module: &Module, machine: &TargetMachine, verify: bool) -> Result<(), String> {
     module.set_triple(&machine.get_triple());
     module.set_data_layout(&machine.get_target_data().get_data_layout());
-    if cfg!(debug_assertions) {
+    if verify {
         module.verify().map_err(|cause| cause.to_string())?;
     }
     softwarp_front::promote_variables_of_long_functions(module);
-    module
-        .run_passes(softwarp_vectorize::CLEANUP_PASSES, machine, PassBuilderOptions::create())
-        .map_err(|e| e.to_string())
+    let options = PassBuilderOptions::create();
+    options.set_verify_each(verify);
+    module.run_passes(softwarp_vectorize::CLEANUP_PASSES, machine, options).map_err(|cause| cause.to_string())
 }
 
 fn write(module: &Module, machine: &TargetMachine, kind: FileType) -> Result<Vec<u8>, String> {

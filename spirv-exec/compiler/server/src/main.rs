@@ -3,6 +3,7 @@
 //! Its one argument is the id of the application that it serves, with which it ends.
 
 mod codegen;
+mod instrument;
 mod left_out;
 mod process;
 mod recent;

@@ -1,24 +1,24 @@
 //! What the vectorizer needs to know about each instruction set.
 
+use crate::vector::{Element, Intrinsic};
 use softwarp_abi::variant::Isa;
-use softwarp_ir::Type;
 
 pub struct Target {
     pub vector_bytes: u32,
     pub registers: u32,
     /// How a lane's truth is held: a bit of a mask register, or a whole element.
-    pub mask: Type,
+    pub mask: Element,
     /// The narrowest element that masked loads and stores take; `u32::MAX` without them.
     pub masked_bytes: u32,
     pub gathers: bool,
     /// The intrinsic that permutes the 32-bit elements of a register.
-    pub permute: Option<&'static str>,
+    pub permute: Option<Intrinsic>,
     /// The intrinsic that picks bytes within each 16 of a register, and the bytes of that register.
-    pub byte_shuffle: Option<(&'static str, u32)>,
+    pub byte_shuffle: Option<(Intrinsic, u32)>,
     /// The intrinsic that estimates a register's reciprocal square roots to 14 bits, those of denormals included.
-    pub rsqrt_estimate: Option<&'static str>,
+    pub rsqrt_estimate: Option<Intrinsic>,
     /// The intrinsic that orders stores which bypassed the caches; without one, none do.
-    pub stream_fence: Option<&'static str>,
+    pub stream_fence: Option<Intrinsic>,
 }
 
 impl Target {
@@ -26,7 +26,7 @@ impl Target {
         let narrow = Self {
             vector_bytes: 16,
             registers: 16,
-            mask: Type::I32,
+            mask: Element::I32,
             masked_bytes: u32::MAX,
             gathers: false,
             permute: None,
@@ -38,9 +38,9 @@ impl Target {
             vector_bytes: 32,
             masked_bytes: 4,
             gathers: true,
-            permute: Some("x86.avx2.permd"),
-            byte_shuffle: Some(("x86.avx2.pshuf.b", 32)),
-            stream_fence: Some("x86.sse.sfence"),
+            permute: Some(Intrinsic::Avx2Permute),
+            byte_shuffle: Some((Intrinsic::Avx2ShuffleBytes, 32)),
+            stream_fence: Some(Intrinsic::SseStoreFence),
             ..narrow
         };
         match isa {
@@ -50,17 +50,17 @@ impl Target {
             Isa::Avx512 => Self {
                 vector_bytes: 64,
                 registers: 32,
-                mask: Type::Bool,
+                mask: Element::BOOL,
                 masked_bytes: 1,
-                permute: Some("x86.avx512.permvar.si.512"),
-                rsqrt_estimate: Some("x86.avx512.rsqrt14.ps.512"),
+                permute: Some(Intrinsic::Avx512Permute),
+                rsqrt_estimate: Some(Intrinsic::Avx512RsqrtEstimate),
                 ..avx2
             },
         }
     }
 
     pub fn has_mask_registers(&self) -> bool {
-        self.mask == Type::Bool
+        self.mask == Element::BOOL
     }
 
     /// The 32-bit lanes of one register.

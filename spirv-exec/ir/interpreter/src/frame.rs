@@ -1,6 +1,6 @@
 //! One call of a function by a sub-group: its registers, and where each work-item is.
 
-use crate::program::Layout;
+use crate::program::Tables;
 use crate::{Memory, Program, WorkItem};
 use smallvec::SmallVec;
 use softwarp_ir::*;
@@ -29,7 +29,7 @@ pub struct Cursor {
 pub struct Frame<'p> {
     pub id: FunctionId,
     pub function: &'p Function,
-    layout: &'p Layout,
+    tables: &'p Tables,
     width: usize,
     registers: Vec<u64>,
     /// In a caller, it stays at the call.
@@ -47,11 +47,11 @@ impl<'p> Frame<'p> {
         memory: &mut dyn Memory,
         argument: impl Fn(usize, usize) -> u64,
     ) -> Self {
-        let (function, layout, width) = (&program.kernel.functions[id], &program.layouts[id], items.len());
+        let (function, tables, width) = (&program.kernel.functions[id], &program.tables[id], items.len());
         let (registers, cursor) =
-            (vec![0; layout.register_count * width], Cursor { block: Function::START, index: 0, mask });
-        let mut frame = Self { id, function, layout, width, registers, cursor, waiting: BTreeMap::new() };
-        for &value in &layout.leaves {
+            (vec![0; tables.register_count * width], Cursor { block: Function::START, index: 0, mask });
+        let mut frame = Self { id, function, tables, width, registers, cursor, waiting: BTreeMap::new() };
+        for &value in &tables.leaves {
             for lane in lanes(mask) {
                 let bits = match *function.op(value) {
                     Op::Const(bits) => bits,
@@ -99,12 +99,12 @@ impl<'p> Frame<'p> {
     }
 
     pub(crate) fn part(&self, value: Value, index: usize, lane: usize) -> u64 {
-        self.registers[(self.layout.registers[value].start + index) * self.width + lane]
+        self.registers[(self.tables.registers[value].start + index) * self.width + lane]
     }
 
     /// Ignores a part that nothing reads.
     pub(crate) fn set(&mut self, value: Value, index: usize, lane: usize, bits: u64) {
-        if let Some(register) = self.layout.registers[value].clone().nth(index) {
+        if let Some(register) = self.tables.registers[value].clone().nth(index) {
             self.registers[register * self.width + lane] = bits;
         }
     }
@@ -119,12 +119,12 @@ impl<'p> Frame<'p> {
             let values: SmallVec<[_; 16]> = copies.iter().map(|&(_, source)| self.get(source, lane)).collect();
             copies.iter().zip(values).for_each(|(&(phi, _), bits)| self.set(phi, 0, lane, bits));
         }
-        self.enqueue(self.layout.turn_after(from, to), Cursor { block: to, index: copies.len(), mask });
+        self.enqueue(self.tables.turn_after(from, to), Cursor { block: to, index: copies.len(), mask });
     }
 
     /// Lets work-items go on in the middle of a block.
     pub(crate) fn resume(&mut self, cursor: Cursor) {
-        self.enqueue(self.layout.turn_at(cursor.block), cursor);
+        self.enqueue(self.tables.turn_at(cursor.block), cursor);
     }
 
     fn enqueue(&mut self, turn: usize, cursor: Cursor) {

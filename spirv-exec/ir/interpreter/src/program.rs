@@ -84,7 +84,7 @@ impl Launch {
 pub struct Program<'k> {
     pub kernel: &'k Kernel,
     pub launch: Launch,
-    pub(crate) layouts: Arena<FunctionId, Layout>,
+    pub(crate) tables: Arena<FunctionId, Tables>,
 }
 
 impl<'k> Program<'k> {
@@ -96,7 +96,7 @@ impl<'k> Program<'k> {
         if launch.local_size.contains(&0) || !(1..=u64::BITS).contains(&launch.sub_group_size) {
             return Err(VerifyError("the launch has an impossible size of group or sub-group".into()));
         }
-        Ok(Self { kernel, launch, layouts: kernel.functions.values().map(Layout::new).collect() })
+        Ok(Self { kernel, launch, tables: kernel.functions.values().map(Tables::new).collect() })
     }
 
     /// Runs every work-group, in order.
@@ -107,7 +107,7 @@ impl<'k> Program<'k> {
 
 /// A sub-group always goes on with the work-items whose turn is least. Turns follow the edges, and a loop's blocks
 /// come together, before its next round. So work-items meet again at the first block that they all reach.
-pub(crate) struct Layout {
+pub(crate) struct Tables {
     /// The turns of work-items that enter a block by a forward edge, and by a back edge.
     turns: Arena<BlockId, [usize; 2]>,
     /// A load has a register for each element, and a call one for each result.
@@ -117,7 +117,7 @@ pub(crate) struct Layout {
     pub leaves: BTreeSet<Value>,
 }
 
-impl Layout {
+impl Tables {
     fn new(function: &Function) -> Self {
         let mut sizes = function.values.table(1);
         let mut leaves = BTreeSet::from_iter(function.blocks.values().flat_map(|block| block.exit.operands()).copied());

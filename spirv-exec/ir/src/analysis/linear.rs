@@ -2,7 +2,7 @@
 //! (an unsigned index that could wrap, a clamped coordinate, a row number got by division) and are checked as the
 //! kernel runs.
 
-use super::{Lanes, Tile};
+use super::{Lanes, WorkItems};
 use crate::{BinaryOp, CastOp, Flags, Function, Op, Query, Type, Value};
 
 /// In each active lane, the value is congruent to `base + lane * stride`, for some 64-bit base.
@@ -69,12 +69,17 @@ pub(super) fn join(a: Lanes, b: Lanes) -> Lanes {
 }
 
 /// For arithmetic with an operand that is not uniform.
-pub(super) fn derive(function: &Function, value: Value, lanes: &dyn Fn(Value) -> Lanes, tile: &Tile) -> Option<Linear> {
+pub(super) fn derive(
+    function: &Function,
+    value: Value,
+    lanes: &dyn Fn(Value) -> Lanes,
+    items: &WorkItems,
+) -> Option<Linear> {
     let ty = function.ty(value);
     if !ty.is_integer() && ty != Type::Ptr {
         return None;
     }
-    let rules = Rules { function, lanes, tile, value };
+    let rules = Rules { function, lanes, items, value };
     let linear = rules.by_bases().or_else(|| rules.by_first_lane()).or_else(|| rules.by_ends());
     let linear = linear.or_else(|| rules.by_guess())?;
     match ty.bits() {
@@ -86,7 +91,7 @@ pub(super) fn derive(function: &Function, value: Value, lanes: &dyn Fn(Value) ->
 struct Rules<'a> {
     function: &'a Function,
     lanes: &'a dyn Fn(Value) -> Lanes,
-    tile: &'a Tile<'a>,
+    items: &'a WorkItems<'a>,
     value: Value,
 }
 
@@ -122,10 +127,10 @@ impl Rules<'_> {
             Op::Binary(BinaryOp::Sub, a, b) => sum(a, b, -1)?,
             Op::Offset { base, index, scale } => sum(base, index, scale)?,
             Op::Binary(BinaryOp::Mul, a, b) => scaled(a, constant(b)?)?,
-            Op::Binary(BinaryOp::Shl, a, b) => scaled(
-                a,
-                1 << constant(b).filter(|&shift| (0..i64::from(instruction.ty.bits()).min(63)).contains(&shift))?,
-            )?,
+            Op::Binary(BinaryOp::Shl, a, b) => {
+                let is_in_range = |shift: &i64| (0..i64::from(instruction.ty.bits()).min(63)).contains(shift);
+                scaled(a, 1 << constant(b).filter(is_in_range)?)?
+            }
             Op::Cast(CastOp::Bits, a) => self.linear(a)?,
             Op::Cast(CastOp::Truncate, a) if self.is_small_id(a) && instruction.ty == Type::I32 => {
                 return Some(self.linear(a)?.restricted(true, true));
@@ -153,7 +158,7 @@ impl Rules<'_> {
     }
 
     fn is_small_id(&self, value: Value) -> bool {
-        matches!(self.function.op(value), Op::Query(query, _) if self.tile.small_ids || *query != Query::GlobalId)
+        matches!(self.function.op(value), Op::Query(query, _) if self.items.small_ids || *query != Query::GlobalId)
     }
 
     fn by_first_lane(&self) -> Option<Linear> {
@@ -171,13 +176,17 @@ impl Rules<'_> {
             _ => return None,
         };
         let stride = self.linear(input)?.stride;
-        let span = stride.unsigned_abs().checked_mul((self.tile.lanes - 1).into())?;
+        let span = stride.unsigned_abs().checked_mul((self.items.lanes - 1).into())?;
         let ty = self.function.ty(input);
         if span >> (ty.bits() - 1) != 0 {
             return None;
         }
+        // These only say which guess is likely to pass its check: any is right for the rows that do.
         let holds_a_row = |size: Option<i64>| size.is_none_or(|size| size.unsigned_abs() > span);
         let power = other.map(|shift| 1 << shift.clamp(0, 62));
+        let keeps_low_bits = |mask: i64| mask > 0 && (mask as u64 + 1).is_power_of_two() && mask as u64 >= span;
+        // Along a row, the bits of this mask change at most once, so equal ends mean equal lanes.
+        let keeps_high_bits = |mask: i64| mask != 0 && 1 << mask.trailing_zeros() > span;
         let (stride, signed) = match *op {
             Op::Cast(cast, _) => (stride, cast == CastOp::SignExtend),
             Op::Binary(op @ (SMin | SMax | UMin | UMax), ..) => (stride, matches!(op, SMin | SMax)),
@@ -185,10 +194,8 @@ impl Rules<'_> {
             Op::Binary(op @ (SDiv | UDiv), ..) if holds_a_row(other) => (0, op == SDiv),
             Op::Binary(op @ (AShr | LShr), ..) if holds_a_row(power) => (0, op == AShr),
             Op::Binary(op @ (AShr | LShr), ..) if stride % power? == 0 => (stride / power?, op == AShr),
-            Op::Binary(And, ..) if other? > 0 && other? & other?.wrapping_add(1) == 0 && other? as u64 >= span => {
-                (stride, false)
-            }
-            Op::Binary(And, ..) if holds_a_row(Some(other? & other?.wrapping_neg())) => (0, false),
+            Op::Binary(And, ..) if other.is_some_and(keeps_low_bits) => (stride, false),
+            Op::Binary(And, ..) if other.is_some_and(keeps_high_bits) => (0, false),
             _ => return None,
         };
         Some(Linear { stride, signed, unsigned: !signed, certain: false, rule: Rule::Ends { signed } })
@@ -203,7 +210,7 @@ impl Rules<'_> {
             }
             // Butterflies and wrapped indices, whose masks are mostly longer than a row.
             Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, a, b) => {
-                let short = |mask: i64| mask % i64::from(self.tile.lanes) != 0;
+                let short = |mask: i64| mask % i64::from(self.items.lanes) != 0;
                 let masks = self.function.op(self.value) == &Op::Binary(BinaryOp::And, a, b);
                 if self.function.signed_constant(b).is_some_and(|c| short(if masks { !c } else { c })) {
                     return None;

@@ -1,27 +1,17 @@
-//! Facts about a function. None of these changes it.
+//! Facts about a function that the vectorizer and the tools share. None of these changes it.
 
-mod address_form;
 mod contention;
 mod linear;
-mod liveness;
+mod loop_body;
 mod order;
-mod packs;
 mod provenance;
-mod rarity;
 mod schedule;
 mod shape;
-mod steering;
-mod walks;
 
-pub use address_form::{AddressForm, Term};
 pub use contention::has_spin_lock;
 pub use linear::{Linear, Rule};
-pub use liveness::Liveness;
+pub use loop_body::LoopBody;
 pub use order::{BlockOrder, Loop, LoopId, Node, Position};
-pub use packs::{Packs, Tuple, incoming_tuple, operand_tuples};
 pub use provenance::{Origin, origins};
-pub use rarity::{is_rare, rare_blocks};
 pub use schedule::{Schedule, Stop};
-pub use shape::{Lanes, Shape, Shapes, Tile};
-pub use steering::steering_parameters;
-pub use walks::{LoopBody, is_scattered};
+pub use shape::{Lanes, Shape, Shapes, WorkItems};

@@ -5,6 +5,7 @@
 use super::{BlockOrder, Linear, LoopId, Schedule, linear};
 use crate::{Arena, BlockId, Exit, Function, Op, Value};
 use rustc_hash::FxHashMap;
+use std::fmt::{self, Display, Formatter};
 
 /// How a value differs along one row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,13 +25,37 @@ pub struct Shape {
 impl Shape {
     pub const UNIFORM: Self = Self { lanes: Lanes::Uniform, rows: false };
 
+    /// The stride of a value that is linear in every row.
+    pub fn certain_stride(self) -> Option<i64> {
+        match self.lanes {
+            Lanes::Linear(linear) if linear.certain => Some(linear.stride),
+            _ => None,
+        }
+    }
+
+    /// Whether it is linear only in the rows that pass a check.
+    pub fn is_checked(self) -> bool {
+        matches!(self.lanes, Lanes::Linear(linear) if !linear.certain)
+    }
+
     fn join(self, other: Self) -> Self {
         Self { lanes: linear::join(self.lanes, other.lanes), rows: self.rows || other.rows }
     }
 }
 
+impl Display for Shape {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self.lanes {
+            Lanes::Uniform => f.write_str("uniform"),
+            Lanes::Linear(linear) => write!(f, "stride {}{}", linear.stride, if linear.certain { "" } else { "?" }),
+            Lanes::Varying => f.write_str("varying"),
+        }?;
+        f.write_str(if self.rows { " by row" } else { "" })
+    }
+}
+
 /// The work-items that are compared.
-pub struct Tile<'a> {
+pub struct WorkItems<'a> {
     pub lanes: u32,
     pub has_rows: bool,
     /// False for a whole work-group, whose work-items get to an instruction at different times.
@@ -54,7 +79,7 @@ pub struct Shapes {
 
 impl Shapes {
     /// Values that outlive their loop must go through a `Keep`, and offsets must have 64-bit indices.
-    pub fn new(function: &Function, order: &BlockOrder, tile: &Tile) -> Self {
+    pub fn new(function: &Function, order: &BlockOrder, items: &WorkItems) -> Self {
         let divergent = function.blocks.table(false);
         let mut shapes = Self {
             values: function.values.table(Shape::UNIFORM),
@@ -67,11 +92,11 @@ impl Shapes {
         for (value, instruction) in function.values.iter().filter(|(_, instruction)| instruction.op.is_leaf()) {
             known[value] = true;
             if !matches!(instruction.op, Op::Const(_) | Op::Unset) {
-                shapes.values[value] = (tile.leaf)(&instruction.op);
+                shapes.values[value] = (items.leaf)(&instruction.op);
             }
         }
         loop {
-            while shapes.propagate(function, order, tile, &mut known) {}
+            while shapes.propagate(function, order, items, &mut known) {}
             if !shapes.mark_divergent_branches(function) {
                 return shapes;
             }
@@ -86,8 +111,14 @@ impl Shapes {
     }
 
     /// One sweep. Only phis remember their earlier shape, which is enough to make the sweeps end.
-    fn propagate(&mut self, f: &Function, order: &BlockOrder, tile: &Tile, known: &mut Arena<Value, bool>) -> bool {
-        let varying = Shape { lanes: Lanes::Varying, rows: tile.has_rows };
+    fn propagate(
+        &mut self,
+        f: &Function,
+        order: &BlockOrder,
+        items: &WorkItems,
+        known: &mut Arena<Value, bool>,
+    ) -> bool {
+        let varying = Shape { lanes: Lanes::Varying, rows: items.has_rows };
         let mut changed = false;
         for block in order.blocks() {
             for &value in &f.blocks[block].body {
@@ -98,7 +129,7 @@ impl Shapes {
                         let shapes = inputs.filter(|&input| known[input]).map(|input| self.values[input]);
                         shapes.reduce(Shape::join).unwrap_or(varying)
                     }
-                    _ => self.transfer(f, value, tile).unwrap_or(varying),
+                    _ => self.transfer(f, value, items).unwrap_or(varying),
                 };
                 changed |= !std::mem::replace(&mut known[value], true) || self.values[value] != shape;
                 self.values[value] = shape;
@@ -112,24 +143,24 @@ impl Shapes {
     }
 
     /// `None` if nothing is known.
-    fn transfer(&self, function: &Function, value: Value, tile: &Tile) -> Option<Shape> {
+    fn transfer(&self, function: &Function, value: Value, items: &WorkItems) -> Option<Shape> {
         let op = function.op(value);
         let operands = op.operands();
         let rows = operands.iter().any(|&operand| self.values[operand].rows);
         let uniform = operands.iter().all(|&operand| self.values[operand].lanes == Lanes::Uniform);
         let plain = Shape { lanes: if uniform { Lanes::Uniform } else { Lanes::Varying }, rows };
         match *op {
-            Op::Load { access, .. } if access.is_shared() && !tile.lockstep => None,
+            Op::Load { access, .. } if access.is_shared() && !items.lockstep => None,
             Op::Load { .. } | Op::Store { .. } | Op::Part(..) => Some(plain),
             Op::Keep(kept) => (!self.keeps_departed(value)).then(|| self.values[kept]),
-            Op::Ballot(_) | Op::Combine(crate::Combine::Reduce, ..) => tile.lockstep.then_some(Shape::UNIFORM),
-            Op::Rarely(_) => (tile.lockstep || plain == Shape::UNIFORM).then_some(Shape::UNIFORM),
+            Op::Ballot(_) | Op::Combine(crate::Combine::Reduce, ..) => items.lockstep.then_some(Shape::UNIFORM),
+            Op::Rarely(_) => (items.lockstep || plain == Shape::UNIFORM).then_some(Shape::UNIFORM),
             Op::Shuffle { lane, .. } => {
-                (tile.lockstep && self.values[lane] == Shape::UNIFORM).then_some(Shape::UNIFORM)
+                (items.lockstep && self.values[lane] == Shape::UNIFORM).then_some(Shape::UNIFORM)
             }
             _ if op.is_arithmetic() && uniform => Some(plain),
             _ if op.is_arithmetic() => {
-                let linear = linear::derive(function, value, &|operand| self.values[operand].lanes, tile);
+                let linear = linear::derive(function, value, &|operand| self.values[operand].lanes, items);
                 Some(Shape { lanes: linear.map_or(Lanes::Varying, Lanes::Linear), rows })
             }
             _ => None,

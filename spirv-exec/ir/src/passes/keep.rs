@@ -3,14 +3,14 @@
 use crate::analysis::BlockOrder;
 use crate::{Function, Instruction, Op};
 
-pub fn keep_loop_values(function: &mut Function, order: &BlockOrder) {
+pub fn keep_loop_values(function: &mut Function, order: &BlockOrder) -> bool {
     let homes = function.homes();
     let outlives = |value, user| homes[value].is_some_and(|home| order.loops_left(home, user).next().is_some());
     let mut outliving = Vec::new();
     function.for_each_use(|value, user| outliving.extend(outlives(value, user).then_some(value)));
 
     let mut keeps = function.values.table(None);
-    for value in outliving {
+    for &value in &outliving {
         let keep = Instruction { op: Op::Keep(value), ..function.values[value] };
         keeps[value].get_or_insert_with(|| function.values.push(keep));
     }
@@ -25,4 +25,5 @@ pub fn keep_loop_values(function: &mut Function, order: &BlockOrder) {
         let end = block.body.len() - usize::from(before_barrier);
         block.body.splice(end..end, kept);
     }
+    !outliving.is_empty()
 }

@@ -2,7 +2,8 @@
 
 use crate::{CastOp, Function, Op, Type};
 
-pub fn widen_indices(function: &mut Function) {
+pub fn widen_indices(function: &mut Function) -> bool {
+    let before = function.values.len();
     for block in function.blocks.ids() {
         for value in std::mem::take(&mut function.blocks[block].body) {
             if let Op::Offset { base, index, scale } = *function.op(value)
@@ -21,4 +22,5 @@ pub fn widen_indices(function: &mut Function) {
             function.blocks[block].body.push(value);
         }
     }
+    function.values.len() > before
 }

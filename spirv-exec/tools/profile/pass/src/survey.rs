@@ -5,7 +5,7 @@ use crate::memory::{Reference, References, Target};
 use crate::{BLOCK_WORDS, BasicBlock, Counter, Counts, LineId, Memory, Operation, Site, Table};
 use rustc_hash::FxHashMap;
 use softwarp_abi::variant::Variant;
-use softwarp_ir::analysis::{BlockOrder, Lanes, Shape, Shapes, Tile};
+use softwarp_ir::analysis::{BlockOrder, Lanes, Shape, Shapes, WorkItems};
 use softwarp_ir::*;
 use std::collections::BTreeMap;
 
@@ -21,7 +21,9 @@ pub struct Marks {
 }
 
 pub fn survey(kernel: &mut Kernel, variant: &Variant, warp: u32) -> (Table, Arena<FunctionId, Marks>) {
-    kernel.functions.values_mut().for_each(passes::remove_dead_code);
+    for function in kernel.functions.values_mut() {
+        passes::remove_dead_code(function);
+    }
     let mut survey = Survey { kernel, table: Table { warp, ..Table::default() }, lines: Lines::default() };
     let images: Vec<_> = variant.bindings.iter().map(|&(index, _)| index).collect();
     let marks = kernel.functions.ids().map(|id| survey.function(id, if id == Kernel::ENTRY { &images } else { &[] }));
@@ -105,7 +107,7 @@ impl Uniformity {
             };
             if varies { Shape { lanes: Lanes::Varying, rows: false } } else { Shape::UNIFORM }
         };
-        let tile = Tile { lanes: 2, has_rows: false, lockstep: true, small_ids: false, leaf: &leaf };
+        let tile = WorkItems { lanes: 2, has_rows: false, lockstep: true, small_ids: false, leaf: &leaf };
         Self { shapes: Shapes::new(&function, &order, &tile), function }
     }
 

@@ -1,0 +1,37 @@
+//! Runs a tool's pass, and tells the vectorizer what the result needs of its tile.
+
+use softwarp_abi::tool::Tool;
+use softwarp_abi::variant::{MAX_SUB_GROUP_SIZE, Variant};
+use softwarp_front::Marked;
+use softwarp_ir::Kernel;
+use softwarp_vectorize::{Constraints, Listings, Options};
+
+/// Gives the table for the tool's other half, in postcard's encoding.
+pub fn instrument(
+    kernel: &mut Kernel,
+    variant: &Variant,
+    Marked { unset_variables, is_by_value }: &Marked,
+    options: &mut Options,
+    listings: &mut Listings,
+) -> postcard::Result<Vec<u8>> {
+    // A tool takes the active lanes as one word.
+    let any_tool = Constraints { max_width: MAX_SUB_GROUP_SIZE, ..Constraints::NONE };
+    match variant.options.tool {
+        None => Ok(Vec::new()),
+        Some(Tool::Profile { warp }) => {
+            let table = softwarp_profiler_pass::instrument(kernel, variant, warp);
+            options.constraints = Constraints { warp: Some(table.warp), host_calls_are_rare: true, ..any_tool };
+            listings.add("profiled", &kernel);
+            postcard::to_stdvec(&table)
+        }
+        Some(Tool::Check(checks)) => {
+            let (request, mut variant) =
+                (softwarp_check_pass::Request { checks, is_by_value, unset_variables }, variant.clone());
+            let table = softwarp_check_pass::instrument(kernel, &mut variant, &request);
+            options.width = variant.options.width;
+            options.constraints = Constraints { keeps_groups: checks.follows_groups(), ..any_tool };
+            listings.add("checked", &kernel);
+            postcard::to_stdvec(&table)
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Facts about a kernel that only the vectorizer needs. None of these changes it.
+
+mod address_form;
+mod facts;
+mod interleaving;
+mod liveness;
+mod outputs;
+mod packs;
+mod rarity;
+mod rematerialize;
+mod shapes;
+mod steering;
+mod walks;
+
+pub use address_form::{AddressForm, Term};
+pub use facts::{Analyses, Facts};
+pub use packs::{Packs, incoming_tuple, operand_tuples};
+pub use rarity::is_rare;
+pub use shapes::entry_shapes;
+pub use steering::steering_parameters;
+pub use walks::{is_scattered, is_walk};

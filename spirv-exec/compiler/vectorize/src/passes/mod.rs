@@ -1,0 +1,23 @@
+//! Changes to a kernel that keep its meaning. Each says whether it changed anything; [`crate::pipeline`] has the order.
+
+mod batch_chains;
+mod contract;
+mod dissolve_groups;
+mod interleave;
+mod merge_accesses;
+mod outline_loops;
+mod pack_words;
+mod spaces;
+mod split_barriers;
+mod unroll_walks;
+
+pub use batch_chains::batch_chains;
+pub use contract::contract;
+pub use dissolve_groups::dissolve_groups;
+pub use interleave::spread_offsets;
+pub use merge_accesses::merge_accesses;
+pub use outline_loops::outline_a_loop;
+pub use pack_words::{has_narrow_vectors, pack_words};
+pub use spaces::infer_spaces;
+pub use split_barriers::{ends_in_barrier, split_at_barriers};
+pub use unroll_walks::unroll_walks;

@@ -1,0 +1,117 @@
+//! Decides how everything will be done, before any code is written. The cost model and the lowering read the same plan.
+
+mod access;
+mod addressing;
+mod atomic;
+mod choose;
+mod condition;
+mod cost;
+mod forms;
+mod function;
+mod print;
+mod regions;
+mod rivals;
+mod storage;
+mod tally;
+
+pub use access::{AccessPlan, Butterfly, ByteTable, Dense, Grain, Method, Partial};
+pub use addressing::{Addressing, Index};
+pub use atomic::{AtomicLanes, AtomicPlan, Update};
+pub use choose::choose_tile;
+pub use condition::{Branch, EndsTest, Threshold};
+pub use forms::{Form, Piece};
+pub use function::FunctionPlan;
+pub use regions::{Region, Regions};
+pub use rivals::rounds_exactly;
+pub use storage::Placement;
+pub use tally::{TALLY_BLOCK_BYTES, TALLY_BLOCKS, TALLY_BYTES};
+
+use crate::analysis::{Analyses, Facts};
+use crate::legality::Legality;
+use crate::program::Program;
+use crate::tile::Tile;
+use softwarp_abi::variant::{Plan, Remark, Rivals};
+use softwarp_ir::{Arena, FunctionId, Kernel, Type};
+use std::collections::BTreeSet;
+
+pub struct KernelPlan<'a> {
+    pub program: &'a Program<'a>,
+    pub placement: Placement,
+    pub functions: Arena<FunctionId, FunctionPlan<'a>>,
+    pub regions: Regions,
+    legality: Legality,
+    rivals: Rivals,
+}
+
+/// A function other than the entry is called for one row at a time, or for one lane.
+fn tile_of(program: &Program, id: FunctionId, tile: &Tile) -> Tile {
+    match id {
+        Kernel::ENTRY => *tile,
+        _ => Tile { rows: 1, lanes: if program.runs_by_lane(id) { 1 } else { tile.lanes }, ..*tile },
+    }
+}
+
+pub fn facts_of_functions<'a>(
+    program: &'a Program,
+    analyses: &'a Analyses,
+    tile: &Tile,
+) -> Arena<FunctionId, Facts<'a>> {
+    program.kernel.functions.ids().map(|id| Facts::new(program, analyses, id, &tile_of(program, id, tile))).collect()
+}
+
+impl<'a> KernelPlan<'a> {
+    pub fn new(facts: &'a Arena<FunctionId, Facts<'a>>, tile: Tile, legality: Legality, rounds_exactly: bool) -> Self {
+        let program = facts[Kernel::ENTRY].program;
+        let placement = Placement::new(&program.kernel, tile.lanes);
+        let plan = |facts: &'a Facts| FunctionPlan::new(facts, tile_of(program, facts.id, &tile), placement.row_bytes);
+        let functions: Arena<_, _> = facts.values().map(plan).collect();
+        let entry = &functions[Kernel::ENTRY];
+        let (regions, rivals) = (Regions::new(entry, &placement), rivals::rivals(entry, legality, rounds_exactly));
+        Self { program, placement, functions, regions, legality, rivals }
+    }
+
+    pub fn entry(&self) -> &FunctionPlan<'a> {
+        &self.functions[Kernel::ENTRY]
+    }
+
+    pub fn summary(&self) -> Plan {
+        let (kernel, entry) = (&self.program.kernel, self.entry());
+        let tally_bytes = if entry.tallies { TALLY_BYTES as u64 } else { 0 };
+        // Without barriers, the tiles of a group take turns at the same private memory.
+        let (private_fixed, private_per_tile) = match self.regions.are_several() {
+            true => (tally_bytes, self.regions.bytes_per_tile),
+            false => (tally_bytes + self.regions.bytes_per_tile, 0),
+        };
+        let mut accesses = kernel.instructions().filter_map(|instruction| instruction.op.access());
+        Plan {
+            tile: entry.tile.size(),
+            linear: entry.tile.linear,
+            groups: entry.tile.groups,
+            assumed_local_size: self.legality.assumed_local_size(self.program),
+            small_ids: self.program.options.range.small_ids,
+            uses_double: kernel.instructions().any(|instruction| instruction.ty == Type::F64),
+            local_bytes: self.placement.local_bytes,
+            private_fixed,
+            private_per_tile,
+            crosswise: entry.accesses.values().any(|access| access.rows_together.is_some()),
+            has_loops: self.functions.values().any(|plan| !plan.facts.order.loops.is_empty()),
+            may_wait: !entry.tallies && accesses.any(|(_, access)| access.is_shared()),
+            instructions: kernel.instructions().count() as u32,
+            remarks: self.remarks().into_iter().collect(),
+            rivals: self.rivals.clone(),
+        }
+    }
+
+    fn remarks(&self) -> BTreeSet<Remark> {
+        let locations = &self.program.kernel.source.locations;
+        let mut remarks = BTreeSet::new();
+        for plan in self.functions.values() {
+            for &(value, kind) in &plan.remarks {
+                let location = plan.facts.function.values[value].location.map(|id| &locations[id]);
+                let (file, line) = location.map(|at| (at.file.to_string(), at.line)).unwrap_or_default();
+                remarks.insert(Remark { file, line, kind });
+            }
+        }
+        remarks
+    }
+}

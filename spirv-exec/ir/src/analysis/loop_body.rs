@@ -1,0 +1,69 @@
+//! What is inside a loop, and how it is entered and left.
+
+use super::{BlockOrder, Loop, Node};
+use crate::{Arena, BinaryOp, BlockId, Function, Op, Value};
+
+/// The blocks and the values of one loop.
+pub struct LoopBody<'a> {
+    pub function: &'a Function,
+    pub header: BlockId,
+    pub blocks: Vec<BlockId>,
+    order: &'a BlockOrder,
+    span: &'a Loop,
+    homes: &'a Arena<Value, Option<BlockId>>,
+}
+
+impl<'a> LoopBody<'a> {
+    pub fn new(
+        function: &'a Function,
+        order: &'a BlockOrder,
+        homes: &'a Arena<Value, Option<BlockId>>,
+        span: &'a Loop,
+    ) -> Self {
+        let block = |node: &Node| if let Node::Block(block) = node { Some(*block) } else { None };
+        let blocks = order.nodes[span.first..span.latch].iter().filter_map(block).collect();
+        Self { function, header: span.header, blocks, order, span, homes }
+    }
+
+    pub fn has_block(&self, block: BlockId) -> bool {
+        self.span.contains(self.order.position[block])
+    }
+
+    pub fn defines(&self, value: Value) -> bool {
+        self.homes[value].is_some_and(|home| self.has_block(home))
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        self.blocks.iter().flat_map(|&block| &self.function.blocks[block].body).copied()
+    }
+
+    /// The edge that leaves the loop, if there is only one.
+    pub fn only_exit(&self) -> Option<(BlockId, BlockId)> {
+        let edges =
+            |&from: &BlockId| self.function.blocks[from].exit.successors().into_iter().map(move |to| (from, to));
+        let mut exits = self.blocks.iter().flat_map(edges).filter(|&(_, to)| !self.has_block(to));
+        exits.next().filter(|_| exits.next().is_none())
+    }
+
+    /// The block before the loop, if there is only one.
+    pub fn only_entry(&self) -> Option<BlockId> {
+        let predecessors =
+            self.function.blocks.iter().filter(|(_, block)| block.exit.successors().contains(&self.header));
+        let mut entries = predecessors.map(|(from, _)| from).filter(|&from| !self.has_block(from));
+        entries.next().filter(|_| entries.next().is_none())
+    }
+
+    /// What each round adds to a phi of the header, if that is a constant.
+    pub fn step(&self, phi: Value) -> Option<i64> {
+        let Op::Phi(incoming) = self.function.op(phi) else { return None };
+        let mut rounds = incoming.iter().filter(|&&(from, _)| self.has_block(from));
+        let &(_, next) = rounds.next().filter(|_| rounds.next().is_none() && self.homes[phi] == Some(self.header))?;
+        match *self.function.op(next) {
+            Op::Binary(BinaryOp::Add, a, b) if a == phi => self.function.signed_constant(b),
+            Op::Offset { base, index, scale } if base == phi => {
+                self.function.signed_constant(index)?.checked_mul(scale)
+            }
+            _ => None,
+        }
+    }
+}
