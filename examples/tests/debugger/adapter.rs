@@ -24,18 +24,26 @@ impl Editor {
         editor
     }
 
-    /// The body of the very next message, which must have this value.
-    fn expect(&mut self, key: &str, value: &str) -> Value {
+    fn receive(&mut self) -> Value {
         let header: Vec<_> = self.from.by_ref().lines().map(Result::unwrap).take(2).collect();
         let length = header[0].strip_prefix("Content-Length: ").unwrap().parse().unwrap();
-        let message: Value = serde_json::from_reader(self.from.by_ref().take(length)).unwrap();
+        serde_json::from_reader(self.from.by_ref().take(length)).unwrap()
+    }
+
+    /// The body of the very next message, which must have this value.
+    fn expect(&mut self, key: &str, value: &str) -> Value {
+        let message = self.receive();
         assert!(message[key] == value && message["success"] != false, "expected the {key} `{value}`: {message}");
         message["body"].clone()
     }
 
-    fn ask(&mut self, command: &str, arguments: Value) -> Value {
+    fn send(&mut self, command: &str, arguments: Value) {
         let text = json!({"seq": 1, "type": "request", "command": command, "arguments": arguments}).to_string();
         write!(self.to, "Content-Length: {}\r\n\r\n{text}", text.len()).unwrap();
+    }
+
+    fn ask(&mut self, command: &str, arguments: Value) -> Value {
+        self.send(command, arguments);
         self.expect("command", command)
     }
 
@@ -79,6 +87,22 @@ fn an_editor_stops_steps_and_looks() {
     let span = editor.part(&walk, "span");
     assert_eq!(editor.part(&span, "[1]")["value"], "82.0");
     assert_eq!(editor.ask("evaluate", json!({"frameId": 0, "expression": "n / 2"}))["result"], "41");
+    editor.finish();
+}
+
+#[test]
+fn an_unknown_or_wrong_request_fails_alone() {
+    let mut editor = Editor::attach("item 26");
+    for (command, arguments) in [("pause", json!({"threadId": 1})), ("scopes", json!({"frameId": "top"}))] {
+        editor.send(command, arguments);
+        let response = editor.receive();
+        assert_eq!([&response["type"], &response["command"]], ["response", command]);
+        assert!(response["success"] == false && response["message"].as_str().unwrap().contains(command));
+    }
+    editor.ask("setFunctionBreakpoints", json!({"breakpoints": [{"name": "successor", "condition": "item 3"}]}));
+    editor.ask("configurationDone", Value::Null);
+    assert_eq!(editor.expect("event", "stopped")["hitBreakpointIds"], json!([2]));
+    editor.ask("setFunctionBreakpoints", json!({"breakpoints": []}));
     editor.finish();
 }
 

@@ -1,29 +1,33 @@
-//! The Debug Adapter Protocol. The editor sees one thread, which is the selected work-item.
+//! The debugger for an editor, which sees one thread: the selected work-item.
 
 use super::console::split_clauses;
-use super::debuggee::{Debuggee, Event, POLL};
+use super::dap::{
+    self, Body, BreakpointStatus, Envelope, Event, Scope, Source, StackFrame, StopReason, Thread, Variable,
+};
+use super::debuggee::{Debuggee, Halt, POLL};
 use super::report;
 use anyhow::{Context, Result, bail};
-use serde_json::{Value, json};
 use softwarp_debugger::protocol::{
-    Answer, Breakpoint, Frame, Motion, PROGRAM_SOURCE, Place, Question, Reason, Request, Shown, Stop, describe_id,
+    Answer, Breakpoint, Motion, PROGRAM_SOURCE, Place, Question, Reason, Request, Shown, Stop, describe_id,
 };
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, PipeReader};
 use std::process::{Command, ExitCode, Stdio};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 /// How long the program's last output is waited for; its children may keep the pipe open.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
+const THREAD: u32 = 1;
 
+#[derive(Default)]
 struct Adapter {
+    /// Until the program is started.
     command: Option<Command>,
     debuggee: Option<Debuggee>,
     output: Option<JoinHandle<()>>,
     breakpoints: Vec<Breakpoint>,
-    numbers: u32,
+    last_number: u32,
     stop: Option<Stop>,
     /// What each `variablesReference`, less one, asks of which frame.
     references: Vec<(usize, Question)>,
@@ -34,19 +38,9 @@ struct Adapter {
 pub fn serve(command: Command) -> Result<ExitCode> {
     let (sender, requests) = mpsc::channel();
     thread::spawn(move || {
-        std::iter::from_fn(|| read(&mut io::stdin().lock())).try_for_each(|request| sender.send(request))
+        std::iter::from_fn(|| Envelope::read(&mut io::stdin().lock())).try_for_each(|request| sender.send(request))
     });
-    let (breakpoints, references, sources) = Default::default();
-    let mut adapter = Adapter {
-        command: Some(command),
-        debuggee: None,
-        output: None,
-        breakpoints,
-        numbers: 0,
-        stop: None,
-        references,
-        sources,
-    };
+    let mut adapter = Adapter { command: Some(command), ..Adapter::default() };
     loop {
         match requests.recv_timeout(POLL) {
             Ok(request) if adapter.respond(&request)? => {}
@@ -56,186 +50,177 @@ pub fn serve(command: Command) -> Result<ExitCode> {
     }
 }
 
-fn read(input: &mut impl BufRead) -> Option<Value> {
-    let headers: Vec<_> = input.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length = headers.iter().find_map(|header| header.strip_prefix("Content-Length:")?.trim().parse().ok())?;
-    serde_json::from_reader(input.take(length)).ok()
-}
-
-fn write(mut message: Value) -> io::Result<()> {
-    static SEQUENCE: AtomicU64 = AtomicU64::new(1);
-    let mut out = io::stdout().lock();
-    message["seq"] = SEQUENCE.fetch_add(1, Relaxed).into();
-    let text = message.to_string();
-    write!(out, "Content-Length: {}\r\n\r\n{text}", text.len()).and_then(|()| out.flush())
-}
-
-fn announce(event: &str, body: Value) -> io::Result<()> {
-    write(json!({"type": "event", "event": event, "body": body}))
-}
-
 impl Adapter {
     /// Says whether the session goes on.
-    fn respond(&mut self, request: &Value) -> Result<bool> {
-        let command = request["command"].as_str().unwrap_or_default();
+    fn respond(&mut self, envelope: &Envelope) -> Result<bool> {
+        let request = envelope.request();
+        let is_first = matches!(request, Ok(dap::Request::Initialize {}));
+        let is_last = matches!(request, Ok(dap::Request::Disconnect {}));
         // Held so that what a resumed program prints cannot overtake the response.
         let _output = io::stdout().lock();
-        let mut response = match self.handle(command, &request["arguments"]) {
-            Ok(body) => json!({"success": true, "body": body}),
-            Err(error) => json!({"success": false, "message": format!("{error:#}")}),
-        };
-        (response["type"], response["command"]) = ("response".into(), command.into());
-        response["request_seq"] = request["seq"].clone();
-        write(response)?;
-        if command == "initialize" {
-            announce("initialized", json!({}))?;
+        envelope.respond(request.and_then(|request| self.handle(request)))?;
+        if is_first {
+            Event::Initialized {}.send()?;
         }
-        Ok(command != "disconnect")
+        Ok(!is_last)
     }
 
-    fn handle(&mut self, command: &str, arguments: &Value) -> Result<Value> {
-        let number = |name: &str| arguments[name].as_u64().unwrap_or(0) as usize;
-        match command {
-            "initialize" => Ok(json!({
-                "supportsConfigurationDoneRequest": true, "supportsConditionalBreakpoints": true,
-                "supportsFunctionBreakpoints": true, "supportsEvaluateForHovers": true,
-            })),
-            "launch" | "setExceptionBreakpoints" | "disconnect" => Ok(json!({})),
-            "setBreakpoints" | "setFunctionBreakpoints" => self.set_breakpoints(arguments),
-            "configurationDone" => self.start(),
-            "threads" => {
-                let name =
-                    self.stop.as_ref().map(|stop| format!("work-item {}", describe_id(stop.item, stop.dimensions)));
-                Ok(json!({"threads": [{"id": 1, "name": name.unwrap_or("kernels".into())}]}))
+    fn handle(&mut self, request: dap::Request) -> Result<Body> {
+        use dap::Request::*;
+        match request {
+            Initialize {} => Ok(Body::Capabilities {
+                supports_configuration_done_request: true,
+                supports_conditional_breakpoints: true,
+                supports_function_breakpoints: true,
+                supports_evaluate_for_hovers: true,
+            }),
+            Launch {} | SetExceptionBreakpoints {} | Disconnect {} => Ok(Body::Empty {}),
+            SetBreakpoints { source, breakpoints } => {
+                let file = Some(source.path.unwrap_or(PROGRAM_SOURCE.into()));
+                self.breakpoints.retain(|old| !matches!(&old.place, Place::Line { file: its, .. } if *its == file));
+                let place = |line| Place::Line { file: file.clone(), line };
+                Ok(self.add_breakpoints(breakpoints.into_iter().map(|new| (place(new.line), new.condition))))
             }
-            "continue" => self.resume(Motion::Continue),
-            "stepIn" => self.resume(Motion::Step),
-            "next" => self.resume(Motion::Next { frame: 0 }),
-            "stepOut" => self.resume(Motion::Finish { frame: 0 }),
-            "stackTrace" => self.stack(),
-            "source" => Ok(
-                json!({"content": self.sources.get(number("sourceReference").wrapping_sub(1)).context("no such source")?}),
-            ),
-            "scopes" => {
-                let reference = self.refer(number("frameId"), Question::Variables);
-                Ok(json!({"scopes": [{"name": "Locals", "variablesReference": reference, "expensive": false}]}))
+            SetFunctionBreakpoints { breakpoints } => {
+                self.breakpoints.retain(|old| !matches!(old.place, Place::Function(_)));
+                Ok(self.add_breakpoints(breakpoints.into_iter().map(|new| (Place::Function(new.name), new.condition))))
             }
-            "variables" => self.variables(number("variablesReference")),
-            "evaluate" => self.evaluate(number("frameId"), arguments["expression"].as_str().unwrap_or_default()),
-            _ => bail!("`{command}` is not supported"),
+            ConfigurationDone {} => self.start(),
+            Threads {} => Ok(Body::Threads { threads: [Thread { id: THREAD, name: self.thread_name() }] }),
+            Continue {} => self.resume(Motion::Continue),
+            StepIn {} => self.resume(Motion::Step),
+            Next {} => self.resume(Motion::Next { frame: 0 }),
+            StepOut {} => self.resume(Motion::Finish { frame: 0 }),
+            StackTrace {} => self.stack(),
+            Source { source_reference } => {
+                let content = referred(&self.sources, source_reference).context("no such source")?;
+                Ok(Body::Source { content })
+            }
+            Scopes { frame_id } => {
+                let variables_reference = self.refer(frame_id, Question::Variables);
+                Ok(Body::Scopes { scopes: [Scope { name: "Locals", variables_reference, expensive: false }] })
+            }
+            Variables { variables_reference } => self.variables(variables_reference),
+            Evaluate { expression, frame_id } => self.evaluate(frame_id.unwrap_or(0), &expression),
         }
     }
 
-    /// Replaces those of one source, or those on functions. A condition may start with `item ID`.
-    fn set_breakpoints(&mut self, arguments: &Value) -> Result<Value> {
-        let source = &arguments["source"];
-        let file = source["path"].as_str().or(source.is_object().then_some(PROGRAM_SOURCE)).map(String::from);
-        self.breakpoints.retain(|old| match &old.place {
-            Place::Line { file: other, .. } => *other != file,
-            _ => file.is_some(),
-        });
-        let mut results = Vec::new();
-        for wanted in arguments["breakpoints"].as_array().into_iter().flatten() {
-            let place = match wanted["line"].as_u64() {
-                Some(line) => Place::Line { file: file.clone(), line: line as u32 },
-                None => Place::Function(wanted["name"].as_str().unwrap_or_default().into()),
-            };
-            let text = wanted["condition"].as_str().unwrap_or_default().trim();
-            let clauses = if text.is_empty() || text.starts_with("item ") { text.into() } else { format!("if {text}") };
-            self.numbers += 1;
-            results.push(match split_clauses(&clauses) {
-                Ok((_, item, condition)) => {
-                    self.breakpoints.push(Breakpoint { number: self.numbers, place, item, condition });
-                    json!({"id": self.numbers, "verified": true})
-                }
-                Err(error) => json!({"id": self.numbers, "verified": false, "message": error.to_string()}),
-            });
+    fn thread_name(&self) -> String {
+        match &self.stop {
+            Some(stop) => format!("work-item {}", describe_id(stop.item, stop.dimensions)),
+            None => "kernels".into(),
         }
-        self.debuggee.iter().for_each(|debuggee| debuggee.set_breakpoints(self.breakpoints.clone()));
-        Ok(json!({"breakpoints": results}))
     }
 
-    fn start(&mut self) -> Result<Value> {
-        let (mut command, (reader, writer)) =
-            (self.command.take().context("the program has been started")?, io::pipe()?);
+    fn add_breakpoints(&mut self, wanted: impl Iterator<Item = (Place, Option<String>)>) -> Body {
+        let mut statuses = Vec::new();
+        for (place, condition) in wanted {
+            self.last_number += 1;
+            let error = self.add_breakpoint(place, condition.unwrap_or_default().trim()).err();
+            let message = error.map(|error| error.to_string());
+            statuses.push(BreakpointStatus { id: self.last_number, verified: message.is_none(), message });
+        }
+        if let Some(debuggee) = &self.debuggee {
+            debuggee.set_breakpoints(self.breakpoints.clone());
+        }
+        Body::Breakpoints { breakpoints: statuses }
+    }
+
+    /// A condition may start with `item ID`, and then has the console's form.
+    fn add_breakpoint(&mut self, place: Place, condition: &str) -> Result<()> {
+        let is_expression = !condition.is_empty() && !condition.starts_with("item ");
+        let clauses = if is_expression { &format!("if {condition}") } else { condition };
+        let (_, item, condition) = split_clauses(clauses)?;
+        self.breakpoints.push(Breakpoint { number: self.last_number, place, item, condition });
+        Ok(())
+    }
+
+    fn start(&mut self) -> Result<Body> {
+        let mut command = self.command.take().context("the program has been started")?;
+        let (reader, writer) = io::pipe()?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         self.debuggee = Some(Debuggee::start(&mut command, self.breakpoints.clone())?);
-        self.output = Some(thread::spawn(move || {
-            for line in BufReader::new(reader).split(b'\n').map_while(Result::ok) {
-                // An editor that has gone is noticed on its requests.
-                let _ =
-                    announce("output", json!({"category": "stdout", "output": String::from_utf8_lossy(&line) + "\n"}));
-            }
-        }));
-        Ok(json!({}))
+        self.output = Some(thread::spawn(move || pass_on_output(reader)));
+        Ok(Body::Empty {})
     }
 
     fn poll(&mut self) -> Result<()> {
-        match self.debuggee.as_mut().map(Debuggee::poll).transpose()?.flatten() {
-            Some(Event::Stopped(stop)) => {
-                let (reason, hit) = match stop.reason {
-                    Reason::Breakpoint(number) | Reason::Watchpoint(number) => ("breakpoint", vec![number]),
-                    Reason::Step => ("step", vec![]),
-                    Reason::Fault => ("exception", vec![]),
+        let Some(debuggee) = &mut self.debuggee else { return Ok(()) };
+        match debuggee.poll()? {
+            Some(Halt::Stopped(stop)) => {
+                let (reason, hit_breakpoint_ids) = match stop.reason {
+                    Reason::Breakpoint(number) | Reason::Watchpoint(number) => (StopReason::Breakpoint, vec![number]),
+                    Reason::Step => (StopReason::Step, vec![]),
+                    Reason::Fault => (StopReason::Exception, vec![]),
                 };
-                announce(
-                    "stopped",
-                    json!({"reason": reason, "threadId": 1, "hitBreakpointIds": hit, "text": stop.note.as_deref().unwrap_or_default()}),
-                )?;
+                let text = stop.note.clone().unwrap_or_default();
+                Event::Stopped { reason, thread_id: THREAD, hit_breakpoint_ids, text }.send()?;
                 self.stop = Some(*stop);
             }
-            Some(Event::Exited(status)) => {
-                let since = Instant::now();
-                while self.output.as_ref().is_some_and(|output| !output.is_finished()) && since.elapsed() < LAST_OUTPUT
-                {
-                    thread::sleep(POLL);
-                }
+            Some(Halt::Exited(exit_code)) => {
+                self.wait_for_last_output();
                 (self.debuggee, self.stop) = (None, None);
-                announce("exited", json!({"exitCode": status}))?;
-                announce("terminated", json!({}))?;
+                Event::Exited { exit_code }.send()?;
+                Event::Terminated {}.send()?;
             }
             None => {}
         }
         Ok(())
     }
 
-    fn stopped(&mut self) -> Result<&mut Debuggee> {
+    fn wait_for_last_output(&self) {
+        let Some(output) = &self.output else { return };
+        let deadline = Instant::now() + LAST_OUTPUT;
+        while !output.is_finished() && Instant::now() < deadline {
+            thread::sleep(POLL);
+        }
+    }
+
+    fn debuggee(&mut self) -> Result<&mut Debuggee> {
         self.debuggee.as_mut().context("the program is not running")
     }
 
-    fn resume(&mut self, motion: Motion) -> Result<Value> {
-        self.stopped()?.resume(motion)?;
-        (self.stop, self.references) = (None, Vec::new());
-        Ok(json!({}))
+    fn resume(&mut self, motion: Motion) -> Result<Body> {
+        self.debuggee()?.resume(motion)?;
+        self.stop = None;
+        self.references.clear();
+        Ok(Body::Empty {})
     }
 
-    fn stack(&mut self) -> Result<Value> {
-        let Answer::Frames(frames) = self.stopped()?.request(&Request::Frames)? else { bail!("no frames") };
-        let describe = |(id, frame): (usize, &Frame)| json!({"id": id, "name": frame.function, "line": frame.line, "column": 1, "source": self.source(id, &frame.file)});
-        Ok(json!({"stackFrames": frames.iter().enumerate().map(describe).collect::<Vec<_>>()}))
+    fn stack(&mut self) -> Result<Body> {
+        let Answer::Frames(frames) = self.debuggee()?.request(&Request::Frames)? else { bail!("no frames") };
+        let mut stack_frames = Vec::new();
+        for (id, frame) in frames.into_iter().enumerate() {
+            let source = self.source(id, frame.file);
+            stack_frames.push(StackFrame { id, name: frame.function, source, line: frame.line, column: 1 });
+        }
+        Ok(Body::StackTrace { stack_frames })
     }
 
-    /// A file where there is one with this text, so that the editor stays in the user's own buffer.
-    fn source(&mut self, frame: usize, file: &str) -> Value {
-        let Ok(Answer::Source(text)) = self.stopped().and_then(|debuggee| debuggee.ask(frame, Question::Source)) else {
-            return json!({"name": file});
-        };
-        let marked = self
-            .breakpoints
-            .iter()
-            .filter_map(|it| if let Place::Line { file, .. } = &it.place { file.as_deref() } else { None });
-        let has_the_text = |path: &&str| {
-            std::fs::read_to_string(path).is_ok_and(|own| own.trim_end().lines().eq(text.trim_end().lines()))
-        };
-        if let Some(path) =
-            [file].into_iter().chain(marked).find(has_the_text).and_then(|path| std::path::absolute(path).ok())
-        {
-            return json!({"path": path.to_string_lossy()});
+    fn source(&mut self, frame: usize, file: String) -> Source {
+        let answer = self.debuggee().and_then(|debuggee| debuggee.ask(frame, Question::Source));
+        let Ok(Answer::Source(text)) = answer else { return Source { name: Some(file), ..Source::default() } };
+        if let Some(path) = self.file_with(&text, &file) {
+            return Source { path: Some(path), ..Source::default() };
         }
-        if !self.sources.contains(&text) {
-            self.sources.push(text.clone());
+        let known = self.sources.iter().position(|known| *known == text);
+        let index = known.unwrap_or(self.sources.len());
+        if known.is_none() {
+            self.sources.push(text);
         }
-        json!({"name": file, "sourceReference": self.sources.iter().position(|known| *known == text).map(|index| index + 1)})
+        Source { name: Some(file), path: None, source_reference: Some(index + 1) }
+    }
+
+    /// The frame's own file or one with a breakpoint, so that the editor stays in the user's own buffer.
+    fn file_with(&self, text: &str, own_file: &str) -> Option<String> {
+        let with_breakpoints = self.breakpoints.iter().filter_map(|breakpoint| match &breakpoint.place {
+            Place::Line { file, .. } => file.as_deref(),
+            _ => None,
+        });
+        let is_the_text = |contents: String| contents.trim_end().lines().eq(text.trim_end().lines());
+        let mut candidates = [own_file].into_iter().chain(with_breakpoints);
+        let path = candidates.find(|path| std::fs::read_to_string(path).is_ok_and(is_the_text))?;
+        Some(std::path::absolute(path).ok()?.to_string_lossy().into())
     }
 
     fn refer(&mut self, frame: usize, question: Question) -> usize {
@@ -243,27 +228,46 @@ impl Adapter {
         self.references.len()
     }
 
-    fn variables(&mut self, reference: usize) -> Result<Value> {
-        let (frame, question) =
-            self.references.get(reference.wrapping_sub(1)).cloned().context("the reference is stale")?;
-        let Answer::Values(values) = self.stopped()?.ask(frame, question)? else { bail!("no values") };
-        Ok(json!({"variables": values.into_iter().map(|shown| self.variable(frame, shown)).collect::<Vec<_>>()}))
+    fn variables(&mut self, reference: usize) -> Result<Body> {
+        let (frame, question) = referred(&self.references, reference).context("the reference is stale")?;
+        let Answer::Values(values) = self.debuggee()?.ask(frame, question)? else { bail!("no values") };
+        Ok(Body::Variables { variables: values.into_iter().map(|shown| self.variable(frame, shown)).collect() })
     }
 
-    fn variable(&mut self, frame: usize, Shown { name, ty, value, parts }: Shown) -> Value {
-        let reference = parts.map_or(0, |whole| self.refer(frame, Question::Members(whole)));
-        json!({"name": name, "type": ty, "value": value, "result": value, "variablesReference": reference})
+    fn variable(&mut self, frame: usize, Shown { name, ty, value, parts }: Shown) -> Variable {
+        let variables_reference = parts.map_or(0, |whole| self.refer(frame, Question::Members(whole)));
+        Variable { name, ty, value, variables_reference }
     }
 
     /// An expression, or `lanes EXPR`.
-    fn evaluate(&mut self, frame: usize, text: &str) -> Result<Value> {
-        let question =
-            text.strip_prefix("lanes ").map_or(Question::Value(text.into()), |rest| Question::Lanes(Some(rest.into())));
-        match self.stopped()?.ask(frame, question)? {
-            Answer::Values(mut values) => Ok(self.variable(frame, values.pop().context("no value")?)),
-            answer => Ok(
-                json!({"result": report::answer(&answer, self.stop.as_ref().context("no stop")?), "variablesReference": 0}),
-            ),
+    fn evaluate(&mut self, frame: usize, text: &str) -> Result<Body> {
+        let question = match text.strip_prefix("lanes ") {
+            Some(expression) => Question::Lanes(Some(expression.into())),
+            None => Question::Value(text.into()),
+        };
+        match self.debuggee()?.ask(frame, question)? {
+            Answer::Values(mut values) => {
+                let Variable { ty, value, variables_reference, .. } =
+                    self.variable(frame, values.pop().context("no value")?);
+                Ok(Body::Evaluation { result: value, ty: Some(ty), variables_reference })
+            }
+            answer => {
+                let result = report::answer(&answer, self.stop.as_ref().context("no stop")?);
+                Ok(Body::Evaluation { result, ty: None, variables_reference: 0 })
+            }
         }
+    }
+}
+
+/// References count from 1.
+fn referred<T: Clone>(items: &[T], reference: usize) -> Option<T> {
+    items.get(reference.checked_sub(1)?).cloned()
+}
+
+fn pass_on_output(reader: PipeReader) {
+    for line in BufReader::new(reader).split(b'\n').map_while(Result::ok) {
+        let output = format!("{}\n", String::from_utf8_lossy(&line));
+        // An editor that has gone is noticed on its requests.
+        let _ = Event::Output { category: "stdout", output }.send();
     }
 }

@@ -1,6 +1,6 @@
 //! The debugger's commands.
 
-use super::debuggee::{Debuggee, Event};
+use super::debuggee::{Debuggee, Halt};
 use super::report;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use softwarp_debugger::protocol::{Answer, Breakpoint, Frame, Item, Motion, Place, Question, Reason, Request, Stop};
@@ -33,7 +33,7 @@ pub const VERBS: &[Verb] = verbs! {
     "finish" "fin" "" "runs until the function returns" |console, _| console.resume(Motion::Finish { frame: console.frame });
     "item" "" "ID" "selects a work-item; one that has not started runs to this line" Console::select_item;
     "backtrace" "bt" "" "shows the calls" |console, _| console.show(Request::Frames);
-    "frame" "f" "[NUMBER]" "selects a call" |console, text| console.select_frame(if text.is_empty() { console.frame } else { text.parse()? });
+    "frame" "f" "[NUMBER]" "selects a call" Console::select_numbered_frame;
     "up" "" "" "selects the caller" |console, _| console.select_frame(console.frame + 1);
     "down" "" "" "selects the callee" |console, _| console.select_frame(console.frame.saturating_sub(1));
     "print" "p" "EXPR" "shows a value; *p@8 shows 8 elements" |console, text| console.ask(Question::Value(text.into()));
@@ -49,7 +49,7 @@ pub struct Console {
     command: Command,
     debuggee: Option<Debuggee>,
     breakpoints: Vec<Breakpoint>,
-    numbers: u32,
+    last_number: u32,
     hit: BTreeSet<u32>,
     stop: Option<Stop>,
     frame: usize,
@@ -64,26 +64,25 @@ fn help() -> String {
 }
 
 pub fn find_verb(word: &str) -> Result<&'static Verb> {
-    let begun: Vec<_> = VERBS.iter().filter(|verb| verb.name.starts_with(word)).collect();
-    match (VERBS.iter().find(|verb| verb.name == word || verb.short == word), &begun[..]) {
-        (Some(verb), _) | (None, &[verb]) => Ok(verb),
-        _ => {
-            let nearest =
-                softwarp_engine::profile::nearest(word, VERBS.iter().map(|verb| verb.name)).unwrap_or_default();
-            bail!("there is no command `{word}`; the nearest is `{nearest}`, and `help` lists all")
-        }
+    if let Some(verb) = VERBS.iter().find(|verb| verb.name == word || verb.short == word) {
+        return Ok(verb);
     }
+    let begun: Vec<_> = VERBS.iter().filter(|verb| verb.name.starts_with(word)).collect();
+    if let [only] = begun[..] {
+        return Ok(only);
+    }
+    let nearest = softwarp_engine::profile::nearest(word, VERBS.iter().map(|verb| verb.name)).unwrap_or_default();
+    bail!("there is no command `{word}`; the nearest is `{nearest}`, and `help` lists all")
 }
 
 impl Console {
     pub fn new(command: Command) -> Self {
-        let (breakpoints, hit) = Default::default();
         Self {
             command,
             debuggee: None,
-            breakpoints,
-            numbers: 0,
-            hit,
+            breakpoints: Vec::new(),
+            last_number: 0,
+            hit: BTreeSet::new(),
             stop: None,
             frame: 0,
             status: None,
@@ -93,11 +92,13 @@ impl Console {
 
     /// The status is the program's, unless a command fails or the script quits.
     pub fn script(mut self, name: &str, lines: impl Iterator<Item = String>) -> Result<ExitCode> {
-        for (line, number) in
-            lines.zip(1..).filter(|(line, _)| !line.trim().is_empty() && !line.trim().starts_with('#'))
-        {
-            writeln!(std::io::stdout(), "(softwarp) {}", line.trim())?;
-            self.execute(&line).with_context(|| format!("{name}:{number}"))?;
+        for (line, number) in lines.zip(1..) {
+            let line = line.trim();
+            if line.is_empty() || line.starts_with('#') {
+                continue;
+            }
+            writeln!(std::io::stdout(), "(softwarp) {line}")?;
+            self.execute(line).with_context(|| format!("{name}:{number}"))?;
             if self.has_quit {
                 return Ok(self.status.unwrap_or(0).into());
             }
@@ -138,36 +139,38 @@ impl Console {
     }
 
     fn add_watchpoint(&mut self, text: &str) -> Result<String> {
-        let ((expression, item, condition), frame) = (split_clauses(text)?, self.frame);
-        let Answer::Watch(watch) = self.stopped()?.ask(frame, Question::Watch(expression.into()))? else {
+        let (expression, item, condition) = split_clauses(text)?;
+        let frame = self.frame;
+        let Answer::Watch(watch) = self.debuggee()?.ask(frame, Question::Watch(expression.into()))? else {
             bail!("no address")
         };
         Ok(self.add(Place::Watch(watch), item, condition))
     }
 
     fn add(&mut self, place: Place, item: Option<Item>, condition: Option<String>) -> String {
-        self.numbers += 1;
-        let breakpoint = Breakpoint { number: self.numbers, place, item, condition };
+        self.last_number += 1;
+        let breakpoint = Breakpoint { number: self.last_number, place, item, condition };
         self.breakpoints.push(breakpoint.clone());
         report::breakpoint(&breakpoint)
     }
 
     fn delete(&mut self, text: &str) -> Result<String> {
-        let before = self.breakpoints.len();
-        self.breakpoints.retain(|breakpoint| !text.is_empty() && breakpoint.number.to_string() != text);
-        ensure!(text.is_empty() || self.breakpoints.len() < before, "there is no breakpoint {text}");
+        if text.is_empty() {
+            self.breakpoints.clear();
+        } else {
+            let index = self.breakpoints.iter().position(|breakpoint| breakpoint.number.to_string() == text);
+            self.breakpoints.remove(index.with_context(|| format!("there is no breakpoint {text}"))?);
+        }
         Ok(String::new())
     }
 
     fn info(&mut self, topic: &str) -> Result<String> {
-        let is = |name: &str| !topic.is_empty() && name.starts_with(topic);
-        match () {
-            () if is("locals") || is("args") => self.ask(Question::Variables),
-            () if is("breakpoints") => {
-                Ok(self.breakpoints.iter().map(report::breakpoint).collect::<Vec<_>>().join("\n"))
-            }
-            () => bail!("`info` takes `locals` or `breakpoints`"),
+        let abbreviates = |name: &str| !topic.is_empty() && name.starts_with(topic);
+        if abbreviates("locals") || abbreviates("args") {
+            return self.ask(Question::Variables);
         }
+        ensure!(abbreviates("breakpoints"), "`info` takes `locals` or `breakpoints`");
+        Ok(self.breakpoints.iter().map(report::breakpoint).collect::<Vec<_>>().join("\n"))
     }
 
     fn start(&mut self) -> Result<String> {
@@ -181,22 +184,22 @@ impl Console {
         Ok(String::new())
     }
 
-    fn stopped(&mut self) -> Result<&mut Debuggee> {
+    fn debuggee(&mut self) -> Result<&mut Debuggee> {
         self.debuggee.as_mut().context("the program is not running; `run` starts it")
     }
 
     fn resume(&mut self, motion: Motion) -> Result<String> {
         let breakpoints = self.breakpoints.clone();
-        self.stopped()?.set_breakpoints(breakpoints);
-        self.stopped()?.resume(motion)?;
+        self.debuggee()?.set_breakpoints(breakpoints);
+        self.debuggee()?.resume(motion)?;
         self.wait()
     }
 
     fn wait(&mut self) -> Result<String> {
         loop {
-            match self.stopped()?.poll()? {
-                Some(Event::Stopped(stop)) => return Ok(self.arrive(*stop)),
-                Some(Event::Exited(status)) => {
+            match self.debuggee()?.poll()? {
+                Some(Halt::Stopped(stop)) => return Ok(self.arrive(*stop)),
+                Some(Halt::Exited(status)) => {
                     (self.debuggee, self.stop, self.status) = (None, None, Some(status));
                     let missed = self.breakpoints.iter().filter(|breakpoint| !self.hit.contains(&breakpoint.number));
                     let missed: String =
@@ -220,15 +223,19 @@ impl Console {
 
     fn select_item(&mut self, text: &str) -> Result<String> {
         let item = parse_item(text)?;
-        match self.stopped()?.request(&Request::Select(item))? {
+        match self.debuggee()?.request(&Request::Select(item))? {
             Answer::Stopped(stop) => Ok(self.arrive(stop)),
             _ => self.resume(Motion::ToItem(item)),
         }
     }
 
     fn frame_at(&mut self, index: usize) -> Result<Frame> {
-        let Answer::Frames(frames) = self.stopped()?.request(&Request::Frames)? else { bail!("no frames") };
+        let Answer::Frames(frames) = self.debuggee()?.request(&Request::Frames)? else { bail!("no frames") };
         frames.into_iter().nth(index).with_context(|| format!("there is no frame {index}"))
+    }
+
+    fn select_numbered_frame(&mut self, text: &str) -> Result<String> {
+        self.select_frame(if text.is_empty() { self.frame } else { text.parse()? })
     }
 
     fn select_frame(&mut self, index: usize) -> Result<String> {
@@ -246,22 +253,30 @@ impl Console {
     }
 
     fn show(&mut self, request: Request) -> Result<String> {
-        let answer = self.stopped()?.request(&request)?;
+        let answer = self.debuggee()?.request(&request)?;
         Ok(report::answer(&answer, self.stop.as_ref().context("no kernel is stopped")?))
     }
 }
 
 /// `WHAT [item ID] [if EXPR]`.
 pub fn split_clauses(text: &str) -> Result<(&str, Option<Item>, Option<String>)> {
-    fn clause<'t>(text: &'t str, word: &str) -> (&'t str, Option<&'t str>) {
-        let parts =
-            text.strip_prefix(&format!("{word} ")).map(|rest| ("", rest)).or(text.split_once(&format!(" {word} ")));
-        parts.map_or((text, None), |(before, after)| (before.trim(), Some(after.trim())))
+    let (rest, condition) = split_at_word(text, "if");
+    let (what, item) = split_at_word(rest, "item");
+    if let Some(condition) = condition {
+        softwarp_debugger::check_syntax(condition).map_err(|error| anyhow!(error))?;
     }
-    let (rest, condition) = clause(text, "if");
-    let (what, item) = clause(rest, "item");
-    condition.map(softwarp_debugger::check_syntax).transpose().map_err(|error| anyhow!(error))?;
     Ok((what, item.map(parse_item).transpose()?, condition.map(String::from)))
+}
+
+/// The text before the word, and that after it if the word is there.
+fn split_at_word<'t>(text: &'t str, word: &str) -> (&'t str, Option<&'t str>) {
+    if let Some(after) = text.strip_prefix(&format!("{word} ")) {
+        return ("", Some(after.trim()));
+    }
+    match text.split_once(&format!(" {word} ")) {
+        Some((before, after)) => (before.trim(), Some(after.trim())),
+        None => (text, None),
+    }
 }
 
 fn parse_item(text: &str) -> Result<Item> {

@@ -12,7 +12,7 @@ use std::time::Duration;
 /// How soon the end of the program is noticed.
 pub const POLL: Duration = Duration::from_millis(10);
 
-pub enum Event {
+pub enum Halt {
     Stopped(Box<Stop>),
     /// With the status that a shell would give.
     Exited(u8),
@@ -38,7 +38,8 @@ impl Debuggee {
         let child = command.env("SOFTWARP_DEBUGGER", socket).spawn();
         let child = child.with_context(|| format!("cannot run {}", command.get_program().display()))?;
         let breakpoints = Arc::new(Mutex::new(breakpoints));
-        let ((stopped, stops), (motions, resumed)) = (mpsc::channel(), mpsc::channel());
+        let (stopped, stops) = mpsc::channel();
+        let (motions, resumed) = mpsc::channel();
         let current = breakpoints.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -59,13 +60,14 @@ impl Debuggee {
     }
 
     /// Waits for at most [`POLL`].
-    pub fn poll(&mut self) -> Result<Option<Event>> {
+    pub fn poll(&mut self) -> Result<Option<Halt>> {
         if let Ok((stream, stop)) = self.stops.recv_timeout(POLL) {
             self.stream = Some(stream);
-            return Ok(Some(Event::Stopped(Box::new(stop))));
+            return Ok(Some(Halt::Stopped(Box::new(stop))));
         }
-        let status = self.child.try_wait()?.map(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
-        Ok(status.map(|status| Event::Exited(status.unwrap_or(1) as u8)))
+        let Some(status) = self.child.try_wait()? else { return Ok(None) };
+        let by_signal = status.signal().map(|signal| 128 + signal);
+        Ok(Some(Halt::Exited(status.code().or(by_signal).unwrap_or(1) as u8)))
     }
 
     /// The answer is never [`Answer::Error`].

@@ -1,5 +1,6 @@
 mod adapter;
 mod console;
+mod dap;
 mod debuggee;
 mod prompt;
 mod report;

@@ -1,7 +1,7 @@
 //! The debugger's answers as text.
 
 use softwarp_checker::demangled;
-use softwarp_debugger::protocol::{Answer, Breakpoint, Frame, Item, Lane, LaneState, Place, Reason, Stop, describe_id};
+use softwarp_debugger::protocol::{Answer, Breakpoint, Frame, Lane, LaneState, Place, Reason, Stop, describe_id};
 
 /// The lines that `list` shows on each side of the current one.
 const CONTEXT_LINES: usize = 5;
@@ -16,14 +16,13 @@ pub fn stop(stop: &Stop, with_place: bool) -> String {
     let id = |id| describe_id(id, stop.dimensions);
     let place = stop.frame.as_ref().map(|frame| format!(", in {}", place(frame))).unwrap_or_default();
     let (item, group, local) = (id(stop.item), id(stop.group), id(stop.local_id));
-    let lines = [
-        stop.note.clone(),
-        (with_place || stop.reason != Reason::Step).then(|| {
-            format!("{heading}work-item {item} (group {group}, local id {local}) of {}{place}", demangled(&stop.kernel))
-        }),
-        stop.frame.as_ref().map(line),
-    ];
-    lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+    let mut lines = Vec::from_iter(stop.note.clone());
+    if with_place || stop.reason != Reason::Step {
+        let kernel = demangled(&stop.kernel);
+        lines.push(format!("{heading}work-item {item} (group {group}, local id {local}) of {kernel}{place}"));
+    }
+    lines.extend(stop.frame.as_ref().map(line));
+    lines.join("\n")
 }
 
 fn place(frame: &Frame) -> String {
@@ -39,25 +38,32 @@ pub fn frame(index: usize, frame: &Frame) -> String {
 }
 
 pub fn listing(source: &str, current: u32) -> String {
-    let near =
-        source.lines().zip(1..).skip((current as usize).saturating_sub(CONTEXT_LINES + 1)).take(2 * CONTEXT_LINES + 1);
-    let lines =
-        near.map(|(text, number): (_, u32)| format!("{}{number}\t{text}", if number == current { ">" } else { " " }));
-    lines.collect::<Vec<_>>().join("\n")
+    let skipped = (current as usize).saturating_sub(CONTEXT_LINES + 1);
+    let mut lines = Vec::new();
+    for (text, number) in source.lines().zip(1u32..).skip(skipped).take(2 * CONTEXT_LINES + 1) {
+        let mark = if number == current { '>' } else { ' ' };
+        lines.push(format!("{mark}{number}\t{text}"));
+    }
+    lines.join("\n")
 }
 
 pub fn breakpoint(breakpoint: &Breakpoint) -> String {
     let Breakpoint { number, place, item, condition } = breakpoint;
-    let place = match place {
+    let mut text = match place {
         Place::Start => format!("Breakpoint {number} at the start of any kernel"),
         Place::Function(name) => format!("Breakpoint {number} at {name}"),
         Place::Line { file: Some(file), line } => format!("Breakpoint {number} at {file}:{line}"),
         Place::Line { file: None, line } => format!("Breakpoint {number} at line {line}"),
         Place::Watch(watch) => format!("Watchpoint {number} on {}", watch.expression),
     };
-    let dimensions = |item: Item| item.iter().rposition(|&id| id != 0).map_or(1, |last| last + 1);
-    let item = item.map(|item| format!(" for work-item {}", describe_id(item, dimensions(item)))).unwrap_or_default();
-    format!("{place}{item}{}", condition.as_ref().map(|condition| format!(" if {condition}")).unwrap_or_default())
+    if let Some(item) = item {
+        let dimensions = item.iter().rposition(|&id| id != 0).map_or(1, |last| last + 1);
+        text += &format!(" for work-item {}", describe_id(*item, dimensions));
+    }
+    if let Some(condition) = condition {
+        text += &format!(" if {condition}");
+    }
+    text
 }
 
 pub fn answer(answer: &Answer, stop: &Stop) -> String {
