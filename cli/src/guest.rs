@@ -2,8 +2,9 @@
 
 use crate::child::{self, Child, Ending};
 use crate::crashes::Crashes;
-use crate::layout;
+use crate::installation;
 use crate::options::SettingOptions;
+use crate::report_options::ReportOptions;
 use softwarp_engine::Settings;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -30,7 +31,7 @@ impl Guest {
         command
             .args(&self.words[1..])
             .envs(self.settings.variables())
-            .env("OCL_ICD_VENDORS", layout::own_vendors()?)
+            .env("OCL_ICD_VENDORS", installation::own_vendors()?)
             .env_remove("OCL_ICD_FILENAMES")
             .env_remove("OCL_ICD_DEFAULT_PLATFORM")
             // DPC++ hides other vendors' devices unless the list is empty, and has back ends other than OpenCL.
@@ -48,6 +49,10 @@ impl Guest {
 
     pub fn settings(&self) -> anyhow::Result<Settings> {
         self.settings.settings()
+    }
+
+    pub fn report_options(&self) -> anyhow::Result<ReportOptions> {
+        self.settings.report_options()
     }
 
     /// Runs the program to its end, and names each kernel in which one of its processes dies. A signal that asks to

@@ -4,9 +4,10 @@ mod child;
 mod commands;
 mod crashes;
 mod guest;
-mod layout;
+mod installation;
 mod options;
 mod outputs;
+mod report_options;
 
 use clap::Parser;
 use std::io::{ErrorKind, Write};

@@ -1,5 +1,6 @@
-//! An option for each row of the engine's table of settings.
+//! An option for each row of the engine's table of settings, and of this command's table for its reports.
 
+use crate::report_options::{REPORT_OPTIONS, ReportOptions};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, ArgMatches, Command};
 use softwarp_engine::settings::{SETTINGS, Setting};
@@ -20,6 +21,10 @@ impl SettingOptions {
         Ok(Settings::from_variables(|name| self.0.get(name).cloned())?)
     }
 
+    pub fn report_options(&self) -> anyhow::Result<ReportOptions> {
+        Ok(ReportOptions::from_variables(|name| self.0.get(name).cloned())?)
+    }
+
     /// Fails where the platform would refuse these settings.
     pub fn engine(&self) -> anyhow::Result<Arc<Engine>> {
         let settings = self.settings()?;
@@ -28,27 +33,48 @@ impl SettingOptions {
     }
 }
 
-fn option(setting: &'static Setting) -> Arg {
-    let check = |text: OsString| setting.assign(&mut Settings::default(), &text).map(|()| text);
+/// The names of all `SOFTWARP_*` variables.
+pub fn known_variables() -> Vec<String> {
+    SETTINGS.iter().map(Setting::variable).chain(REPORT_OPTIONS.iter().map(Setting::variable)).collect()
+}
+
+fn option<T: Default>(setting: &'static Setting<T>, heading: &'static str) -> Arg {
+    let check = |text: OsString| setting.assign(&mut T::default(), &text).map(|()| text);
     let default = if setting.default.is_empty() { String::new() } else { format!(" [default: {}]", setting.default) };
     Arg::new(setting.variable())
         .long(setting.option())
         .value_name(setting.value_name)
         .value_parser(OsStringValueParser::new().try_map(check))
         .help(format!("{}{default} [variable: {}]", setting.help(), setting.variable()))
-        .help_heading("Settings")
+        .help_heading(heading)
+}
+
+/// The setting's variable, with the value of its option, or else the one in the environment.
+fn given<T>(setting: &Setting<T>, matches: &ArgMatches) -> Option<(String, OsString)> {
+    let variable = setting.variable();
+    let from_option = matches.try_get_one::<OsString>(&variable).ok().flatten().cloned();
+    let text = from_option.or_else(|| std::env::var_os(&variable))?;
+    Some((variable, anchored(setting.value_name, text)))
 }
 
 /// Makes a path absolute, since the program may change its directory before it uses OpenCL.
-fn anchored(setting: &Setting, text: OsString) -> OsString {
-    let is_path = ["FILE", "FOLDER"].iter().any(|kind| setting.value_name.contains(kind));
-    let is_name = setting.value_name.contains("NAME") && profile::SHIPPED.iter().any(|(name, _)| text == *name);
-    if is_path && !is_name && text != "-" { std::path::absolute(&text).map_or(text, Into::into) } else { text }
+fn anchored(value_name: &str, text: OsString) -> OsString {
+    let takes_path = value_name.contains("FILE") || value_name.contains("FOLDER");
+    let is_shipped_profile = value_name.contains("NAME") && profile::SHIPPED.iter().any(|(name, _)| text == *name);
+    if !takes_path || is_shipped_profile || text == "-" {
+        return text;
+    }
+    std::path::absolute(&text).map_or(text, Into::into)
 }
 
 impl clap::Args for SettingOptions {
     fn augment_args(command: Command) -> Command {
-        command.args(SETTINGS.iter().map(option))
+        let settings = SETTINGS.iter().map(|setting| option(setting, "Settings"));
+        let reports = REPORT_OPTIONS.iter().map(|setting| option(setting, "Reports"));
+        // `inspect` has a `--json` of its own.
+        let is_free = |new: &Arg| command.get_arguments().all(|own| own.get_long() != new.get_long());
+        let options: Vec<_> = reports.chain(settings).filter(is_free).collect();
+        command.args(options)
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -58,15 +84,53 @@ impl clap::Args for SettingOptions {
 
 impl clap::FromArgMatches for SettingOptions {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given = |setting: &Setting| {
-            let variable = setting.variable();
-            let text = matches.get_one::<OsString>(&variable).cloned().or_else(|| std::env::var_os(&variable))?;
-            Some((variable, anchored(setting, text)))
-        };
-        Ok(Self(SETTINGS.iter().filter_map(given).collect()))
+        let settings = SETTINGS.iter().filter_map(|setting| given(setting, matches));
+        let reports = REPORT_OPTIONS.iter().filter_map(|setting| given(setting, matches));
+        Ok(Self(settings.chain(reports).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         Self::from_arg_matches(matches).map(|options| *self = options)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TABLE_HEAD: &str = "| option | variable | default | meaning |\n| --- | --- | --- | --- |\n";
+
+    fn row<T>(setting: &Setting<T>) -> String {
+        let option = format!("--{} {}", setting.option(), setting.value_name.replace('|', "\\|"));
+        format!("| `{option}` | `{}` | {} | {} |\n", setting.variable(), setting.default, setting.help())
+    }
+
+    /// `UPDATE_DOCS=1` writes the tables instead.
+    #[test]
+    fn the_manual_has_the_tables_of_settings() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/settings.md");
+        let tables: [String; 2] = [SETTINGS.iter().map(row).collect(), REPORT_OPTIONS.iter().map(row).collect()];
+        let page = std::fs::read_to_string(path).unwrap();
+        let mut parts = page.split(TABLE_HEAD);
+        let mut expected = parts.next().unwrap().to_owned();
+        for rows in tables {
+            let (_old_rows, following) = parts.next().unwrap().split_once("\n\n").unwrap();
+            expected += &format!("{TABLE_HEAD}{rows}\n{following}");
+        }
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, &expected).unwrap();
+        }
+        let is_current = std::fs::read_to_string(path).unwrap() == expected;
+        assert!(is_current, "run `UPDATE_DOCS=1 cargo test --release --workspace --bin softwarp manual`");
+    }
+
+    #[test]
+    fn no_command_has_two_options_of_one_name() {
+        let command = <crate::Cli as clap::CommandFactory>::command();
+        for subcommand in command.get_subcommands() {
+            let mut names: Vec<_> = subcommand.get_arguments().filter_map(Arg::get_long).collect();
+            names.sort_unstable();
+            assert!(names.windows(2).all(|pair| pair[0] != pair[1]), "{}: {names:?}", subcommand.get_name());
+        }
     }
 }

@@ -19,7 +19,7 @@ use clap::Parser;
 
 use baseline::Baseline;
 use case::{Case, Status};
-use journal::{Journal, Records};
+use journal::{Journal, Record, Records};
 use options::{Action, Options, Run};
 
 const NEW_FAILURES: u8 = 1;
@@ -67,11 +67,14 @@ fn run(options: &Run, baseline: &Baseline) -> Result<ExitCode> {
     let mut records = Records::new();
     let mut pending = Vec::new();
     for case in &cases {
-        match earlier.remove(&case.name).filter(|record| record.command == case.command_line()) {
-            Some(record) if !(options.retry && record.status.is_failure()) => {
-                records.insert(case.name.clone(), record);
-            }
-            _ => pending.push(case),
+        let still_stands = |record: &Record| {
+            let is_retried = options.retry && record.status.is_failure();
+            record.command == case.command_line() && !is_retried
+        };
+        if let Some(record) = earlier.remove(&case.name).filter(still_stands) {
+            records.insert(case.name.clone(), record);
+        } else {
+            pending.push(case);
         }
     }
     records.extend(schedule::run(&pending, options, &journal, baseline)?);

@@ -121,10 +121,11 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.split_once('/')
-            .and_then(|(number, count)| Some((number.parse::<usize>().ok()?, count.parse().ok()?)))
-            .filter(|&(number, count)| (1..=count).contains(&number))
-            .map(|(number, count)| Self { index: number - 1, count })
-            .ok_or("expected K/N with K from 1 to N, such as 2/4")
+        const EXPECTED: &str = "expected K/N with K from 1 to N, such as 2/4";
+        let (number, count) = text.split_once('/').ok_or(EXPECTED)?;
+        match (number.parse::<usize>(), count.parse()) {
+            (Ok(number), Ok(count)) if (1..=count).contains(&number) => Ok(Self { index: number - 1, count }),
+            _ => Err(EXPECTED),
+        }
     }
 }

@@ -21,11 +21,11 @@ struct TestList {
 struct Test {
     #[serde(rename = "@name")]
     name: String,
-    option: Vec<Setting>,
+    option: Vec<TestOption>,
 }
 
 #[derive(Deserialize)]
-struct Setting {
+struct TestOption {
     #[serde(rename = "@name")]
     name: String,
     /// A Python string, or a list of them.
@@ -57,8 +57,8 @@ pub fn cases(folder: &Path) -> Result<Vec<Case>> {
 
 fn case(folder: &Path, test: &Test) -> Result<Case> {
     let strings = |name: &str| -> Vec<&str> {
-        let setting = test.option.iter().find(|setting| setting.name == name);
-        setting.map(|setting| setting.value.split('\'').skip(1).step_by(2).collect()).unwrap_or_default()
+        let option = test.option.iter().find(|option| option.name == name);
+        option.map(|option| option.value.split('\'').skip(1).step_by(2).collect()).unwrap_or_default()
     };
     let (program, arguments) = match (&strings("command")[..], &strings("filename")[..]) {
         ([program, arguments @ ..], _) => (*program, arguments.iter().map(|&word| word.into()).collect()),

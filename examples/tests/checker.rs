@@ -103,7 +103,7 @@ fn sarif_and_junit_hold_the_findings_with_the_source_as_text() {
     assert_eq!(region(&results[0]["locations"])["snippet"]["text"], SOURCE.lines().nth(1).unwrap());
     assert_eq!(region(&results[1]["relatedLocations"])["startLine"], 10);
     let xml = fs::read_to_string(folder.path("report.xml")).unwrap();
-    assert!(xml.contains(r#"tests="8" failures="2""#) && xml.contains("&lt;b&gt;&amp;amp;"), "{xml}");
+    assert!(xml.contains(r#"tests="8" skipped="0" failures="2""#) && xml.contains("&lt;b&gt;&amp;amp;"), "{xml}");
 }
 
 #[test]

@@ -1,5 +1,5 @@
 use super::{completions, man};
-use crate::layout::{self, Destination, PARTS, Part};
+use crate::installation::{self, Destination, PARTS, Part};
 use anyhow::{Context, Result};
 use std::fs;
 use std::io::{self, Write};
@@ -28,7 +28,7 @@ impl Arguments {
         let (registration, line) = destination.registration()?;
         files.push((registration.clone(), line, 0o644));
         for (path, bytes, mode) in &files {
-            layout::replace(path, bytes, *mode).map_err(|error| layout::explain(error, "write", path))?;
+            installation::replace(path, bytes, *mode).map_err(|error| installation::explain(error, "write", path))?;
         }
 
         let mut out = io::stdout();
@@ -39,7 +39,7 @@ impl Arguments {
             registration.display()
         )?;
         let vendors = destination.vendors()?;
-        if vendors != Path::new(layout::SYSTEM_VENDORS) {
+        if vendors != Path::new(installation::SYSTEM_VENDORS) {
             writeln!(out, "Programs see the device under `softwarp run`, or after:")?;
             writeln!(out, "  export OCL_ICD_VENDORS='{}'", vendors.display())?;
         }
@@ -53,8 +53,8 @@ fn contents(part: Part) -> Result<Option<(Vec<u8>, u32)>> {
         Part::ManPage => return Ok(Some((man::page()?, 0o644))),
         Part::Completions(shell) => return Ok(Some((completions::script(shell), 0o644))),
         Part::Command => Some(std::env::current_exe()?),
-        Part::Library | Part::Compiler => Some(layout::find(part)?),
-        Part::ConformanceRunner | Part::Licences => layout::find(part).ok(),
+        Part::Library | Part::Compiler => Some(installation::find(part)?),
+        Part::ConformanceRunner | Part::Licences => installation::find(part).ok(),
     };
     let mode = if matches!(part, Part::Library | Part::Licences) { 0o644 } else { 0o755 };
     let read = |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));

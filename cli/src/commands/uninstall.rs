@@ -1,4 +1,4 @@
-use crate::layout::{self, Destination, PARTS};
+use crate::installation::{self, Destination, PARTS};
 use anyhow::{Result, ensure};
 use std::fs;
 use std::io::Write;
@@ -15,12 +15,15 @@ impl Arguments {
     pub fn execute(self) -> Result<ExitCode> {
         let destination = &self.destination;
         let (registration, line) = destination.registration()?;
+        let mut files = Vec::new();
         // A registration that names another prefix belongs to another installation.
-        let mut files =
-            Vec::from_iter(fs::read(&registration).is_ok_and(|found| found == line).then_some(registration));
-        for (part, _) in PARTS {
-            files.extend(Some(destination.file(part)?).filter(|path| path.exists()));
+        if fs::read(&registration).is_ok_and(|found| found == line) {
+            files.push(registration);
         }
+        for (part, _) in PARTS {
+            files.push(destination.file(part)?);
+        }
+        files.retain(|path| path.exists());
         let prefix = destination.prefix()?;
         ensure!(
             !files.is_empty(),
@@ -28,7 +31,7 @@ impl Arguments {
             prefix.display()
         );
         for path in &files {
-            fs::remove_file(path).map_err(|error| layout::explain(error, "remove", path))?;
+            fs::remove_file(path).map_err(|error| installation::explain(error, "remove", path))?;
             if let Some(folder) = path.parent().filter(|folder| folder.ends_with("softwarp")) {
                 // It stays if someone has put more in it.
                 let _ = fs::remove_dir(folder);

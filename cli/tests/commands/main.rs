@@ -67,10 +67,24 @@ impl Outcome {
 #[test]
 fn help_completions_and_the_man_page_list_every_setting() {
     let user = User::new();
+    let manual = include_str!("../../../docs/settings.md");
+    let options: Vec<_> = manual.lines().filter_map(|row| row.strip_prefix("| `--")?.split(' ').next()).collect();
+    assert!(options.contains(&"threads") && options.contains(&"fail-if"));
     for arguments in [&["run", "--help"][..], &["completions", "bash"], &["man"]] {
         let text = user.softwarp(arguments).stdout.replace("\\-", "-");
-        for setting in softwarp_engine::settings::SETTINGS {
-            assert!(text.contains(&format!("--{}", setting.option())), "{arguments:?} lacks {}", setting.option());
+        for option in &options {
+            assert!(text.contains(&format!("--{option}")), "{arguments:?} lacks {option}");
         }
     }
+}
+
+#[test]
+fn the_options_of_reports_are_variables_too() {
+    let user = User::new();
+    let variables = [("SOFTWARP_JSON", "a.json"), ("SOFTWARP_SARIF", "b.sarif"), ("SOFTWARP_JUNIT", "c.xml")];
+    user.run(SOFTWARP, &["check", "--junit", "d.xml", "--", "true"], &variables).expect(0, &[]);
+    let written = ["a.json", "b.sarif", "c.xml", "d.xml"].map(|name| user.path(name).exists());
+    assert_eq!(written, [true, true, false, true]);
+    let doctor = user.run(SOFTWARP, &["doctor"], &variables);
+    assert!(!doctor.stdout.contains("is not a setting"), "{doctor:?}");
 }

@@ -32,10 +32,11 @@ pub fn of_harness(output: &Output) -> Verdict {
 /// Some tests find a feature absent, say so, and report a pass.
 fn only_says_it_skips(name: &str, text: &str) -> bool {
     let (start, end) = (format!("{name}..."), format!("{name} passed"));
-    let own: Vec<&str> =
-        text.lines().skip_while(|line| *line != start).skip(1).take_while(|line| *line != end).collect();
+    let after_start = text.lines().skip_while(|line| *line != start).skip(1);
+    let own: Vec<&str> = after_start.take_while(|line| *line != end).collect();
     let says = |phrase| own.iter().any(|line| line.contains(phrase));
-    says("Skipping mipmapped image") || (says("Skipping test") && own.len() <= SKIP_NOTE_LINES)
+    let is_only_a_note = own.len() <= SKIP_NOTE_LINES;
+    says("Skipping mipmapped image") || (says("Skipping test") && is_only_a_note)
 }
 
 pub fn of_spir(output: &Output) -> Verdict {

@@ -103,7 +103,7 @@ fn shards_partition_the_filtered_tests_and_merge() {
     assert_eq!(mock.take_calls(), ["a1", "a4_fails", "a2", "a3"]);
     let merged = mock.run("report r1 r2 r3 r1 --results all");
     assert_eq!((merged.code, merged.totals()), (1, vec![3, 1, 0]));
-    assert!(mock.read("all/junit.xml").contains(r#"tests="4" failures="1" skipped="0""#));
+    assert!(mock.read("all/junit.xml").contains(r#"tests="4" skipped="0" failures="1""#));
 }
 
 #[test]
@@ -127,8 +127,8 @@ fn junit_is_well_formed_whatever_a_test_prints() {
     mock.run(BASIC);
     let xml = mock.read("conformance-results/junit.xml");
     quick_xml::de::from_str::<serde::de::IgnoredAny>(&xml).unwrap();
-    assert!(xml.contains(r#"<testsuite name="cts/basic" tests="3" failures="1" skipped="1""#));
-    assert!(xml.contains("ERROR: 1 &lt; 2 &amp; \u{fffd}[31m\u{fffd}") && xml.contains("<skipped"));
+    assert!(xml.contains(r#"<testsuite name="cts/basic" tests="3" skipped="1" errors="0" failures="1""#));
+    assert!(xml.contains("ERROR: 1 &lt; 2 &amp; ") && !xml.contains('\x1b') && xml.contains("<skipped"));
 }
 
 #[test]

@@ -31,13 +31,16 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> Result<ExitCode> {
-        let (mut command, settings) = (self.guest.command()?, self.guest.settings()?);
+        let mut command = self.guest.command()?;
+        let (settings, options) = (self.guest.settings()?, self.guest.report_options()?);
         let kinds = self.only.as_ref().filter(|kinds| !kinds.is_empty()).or(self.guest.setting(VARIABLE));
         let kinds = kinds.cloned().unwrap_or("all".into());
         // A mistake in these should not cost a whole run.
         let chosen = Settings::from_variables(|name| (name == VARIABLE).then(|| kinds.clone())).context("in --only")?;
-        settings.suppress.as_deref().map(Suppressions::read).transpose().map_err(anyhow::Error::msg)?;
-        outputs::try_all([&settings.json, &settings.sarif, &settings.junit])?;
+        if let Some(path) = &settings.suppress {
+            Suppressions::read(path).map_err(anyhow::Error::msg)?;
+        }
+        outputs::try_all([&options.json, &options.sarif, &options.junit])?;
         let (folder, _temporary) = outputs::folder(settings.findings.as_deref())?;
 
         // PyOpenCL's cache of binaries would hide the source.
@@ -51,13 +54,13 @@ impl Arguments {
         let report = Report::new(entries);
         // The status must not depend on whether anyone reads this.
         let _ = std::io::stderr().write_all(report.to_string().as_bytes());
-        if let Some(path) = &settings.json {
+        if let Some(path) = &options.json {
             outputs::write(path, serde_json::to_string_pretty(&report)? + "\n")?;
         }
-        if let Some(path) = &settings.sarif {
+        if let Some(path) = &options.sarif {
             outputs::write(path, serde_json::to_string_pretty(&sarif::document(&report))? + "\n")?;
         }
-        if let Some((path, checks)) = settings.junit.as_ref().zip(chosen.check) {
+        if let Some((path, checks)) = options.junit.as_ref().zip(chosen.check) {
             outputs::write(path, junit::document(&report, checks)?)?;
         }
         Ok(ExitCode::from(if report.findings.is_empty() { status } else { outputs::FAILED }))

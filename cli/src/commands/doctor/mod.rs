@@ -11,7 +11,7 @@ use std::process::ExitCode;
 #[derive(clap::Args)]
 pub struct Arguments {}
 
-enum Finding {
+enum Diagnosis {
     Good(String),
     /// Matters only to some programs.
     Note {
@@ -24,16 +24,16 @@ enum Finding {
     },
 }
 
-fn note(what: impl Into<String>, help: impl Into<String>) -> Finding {
-    Finding::Note { what: what.into(), help: help.into() }
+fn note(what: impl Into<String>, help: impl Into<String>) -> Diagnosis {
+    Diagnosis::Note { what: what.into(), help: help.into() }
 }
 
-fn problem(what: impl Into<String>, help: impl Into<String>) -> Finding {
-    Finding::Problem { what: what.into(), help: help.into() }
+fn problem(what: impl Into<String>, help: impl Into<String>) -> Diagnosis {
+    Diagnosis::Problem { what: what.into(), help: help.into() }
 }
 
 /// The probe comes last: it loads every vendor's driver, and what is printed by then survives a crash in one.
-const CHECKS: [fn() -> Vec<Finding>; 5] =
+const CHECKS: [fn() -> Vec<Diagnosis>; 5] =
     [environment::settings, environment::unknown_variables, environment::sycl, registration::check, probe::check];
 
 impl Arguments {
@@ -41,13 +41,13 @@ impl Arguments {
         let mut status = ExitCode::SUCCESS;
         let mut out = std::io::stdout();
         let indented = |text: &str| text.trim_end().replace('\n', "\n         ");
-        for finding in CHECKS.iter().flat_map(|check| check()) {
-            match finding {
-                Finding::Good(what) => writeln!(out, "ok       {what}")?,
-                Finding::Note { what, help } => {
+        for diagnosis in CHECKS.iter().flat_map(|check| check()) {
+            match diagnosis {
+                Diagnosis::Good(what) => writeln!(out, "ok       {what}")?,
+                Diagnosis::Note { what, help } => {
                     writeln!(out, "note     {}", indented(&format!("{what}\nhelp: {help}")))?
                 }
-                Finding::Problem { what, help } => {
+                Diagnosis::Problem { what, help } => {
                     status = ExitCode::FAILURE;
                     writeln!(out, "problem  {}", indented(&format!("{what}\nhelp: {help}")))?;
                 }

@@ -1,128 +1,26 @@
 //! Does what a program does: opens the ICD loader, looks for the platform, and runs a kernel.
 
-use super::{Finding, problem};
-use anyhow::{Result, bail, ensure};
-use libloading::Library;
-use opencl_sys::*;
-use std::ffi::{CStr, c_char, c_void};
-use std::ptr::{null, null_mut};
+use super::{Diagnosis, problem};
+use softwarp_icd_probe::{ITEMS, Loader};
 
-const LOADER: &str = "libOpenCL.so.1";
-const ITEMS: usize = 1000;
-
-type Handle = *mut c_void;
-
-/// Calls a function of the loader, which this command must not link: it may be what is missing.
-macro_rules! call {
-    ($loader:expr, $name:ident($($argument:expr => $type:ty),*) -> $result:ty) => {
-        $loader.get::<unsafe extern "C" fn($($type),*) -> $result>(stringify!($name).as_bytes())?($($argument),*)
-    };
-}
-
-/// Calls a function that returns an error code.
-macro_rules! request {
-    ($loader:expr, $name:ident($($arguments:tt)*)) => {{
-        let status = call!($loader, $name($($arguments)*) -> cl_int);
-        ensure!(status == CL_SUCCESS, "{} gave the error {status}", stringify!($name));
-    }};
-}
-
-/// Calls a function that returns an object, and an error code through its last argument.
-macro_rules! create {
-    ($loader:expr, $name:ident($($arguments:tt)*)) => {{
-        let mut status = CL_SUCCESS;
-        let object = call!($loader, $name($($arguments)*, &mut status => *mut cl_int) -> Handle);
-        ensure!(status == CL_SUCCESS, "{} gave the error {status}", stringify!($name));
-        object
-    }};
-}
-
-pub fn check() -> Vec<Finding> {
-    // SAFETY: this is the library that every OpenCL program loads.
-    let loader = match unsafe { Library::new(LOADER) } {
-        // The platform's objects and threads outlive this check.
-        Ok(loader) => Box::leak(Box::new(loader)),
+pub fn check() -> Vec<Diagnosis> {
+    let loader = match Loader::open() {
+        Ok(loader) => loader,
         Err(error) => {
-            return vec![problem(
-                format!("there is no ICD loader: {error}"),
-                "install one, such as the package ocl-icd-libopencl1",
-            )];
+            let help = "install one, such as the package ocl-icd-libopencl1";
+            return vec![problem(format!("there is no ICD loader: {error}"), help)];
         }
     };
-    let platforms = platforms(loader).unwrap_or_default();
-    let names: Vec<_> = platforms.iter().map(|(name, _)| name.as_str()).collect();
+    let platforms = loader.platforms().unwrap_or_default();
+    let names: Vec<_> = platforms.iter().map(|platform| platform.name.as_str()).collect();
     let listed = format!("the loader lists {}", if names.is_empty() { "no platform".into() } else { names.join(", ") });
-    let Some((_, platform)) = platforms.iter().find(|(name, _)| name == "Softwarp") else {
-        return vec![problem(
-            listed,
-            "see above; `softwarp run -- softwarp doctor` tries the platform without its registration",
-        )];
+    let Some(platform) = platforms.iter().find(|platform| platform.name == "Softwarp") else {
+        let help = "see above; `softwarp run -- softwarp doctor` tries the platform without its registration";
+        return vec![problem(listed, help)];
     };
-    let outcome = match run_kernel(loader, *platform) {
-        Ok(()) => Finding::Good(format!("a kernel was built and gave the right result in {ITEMS} work-items")),
+    let outcome = match platform.run_kernel() {
+        Ok(()) => Diagnosis::Good(format!("a kernel was built and gave the right result in {ITEMS} work-items")),
         Err(error) => problem(format!("a kernel does not run: {error}"), "SOFTWARP_LOG=debug shows each step"),
     };
-    vec![Finding::Good(listed), outcome]
-}
-
-fn platforms(loader: &Library) -> Result<Vec<(String, Handle)>> {
-    let (mut platforms, mut count) = ([null_mut(); 64], 0);
-    let name = |&platform: &Handle| {
-        let mut name = [0u8; 1024];
-        // SAFETY: the types are the specification's, and the buffer has the size given.
-        unsafe {
-            request!(loader, clGetPlatformInfo(platform => Handle, CL_PLATFORM_NAME => cl_uint,
-                name.len() => usize, name.as_mut_ptr() => *mut u8, null_mut() => *mut usize));
-        }
-        Ok((CStr::from_bytes_until_nul(&name)?.to_string_lossy().into(), platform))
-    };
-    // SAFETY: the types are the specification's, and the array has the size given.
-    unsafe {
-        request!(loader, clGetPlatformIDs(64 => cl_uint, platforms.as_mut_ptr() => *mut Handle, &mut count => *mut cl_uint))
-    };
-    platforms.iter().take(count as usize).map(name).collect()
-}
-
-fn run_kernel(loader: &Library, platform: Handle) -> Result<()> {
-    let (mut device, mut squares) = (null_mut(), [0u32; ITEMS]);
-    // SAFETY: the types are the specification's, and each pointer is to a live value of the size given.
-    unsafe {
-        request!(loader, clGetDeviceIDs(platform => Handle, CL_DEVICE_TYPE_ALL => u64, 1 => cl_uint,
-            &mut device => *mut Handle, null_mut() => *mut cl_uint));
-        let context = create!(loader, clCreateContext(null_mut() => Handle, 1 => cl_uint, &device => *const Handle,
-            null_mut() => Handle, null_mut() => Handle));
-        let queue = create!(loader, clCreateCommandQueue(context => Handle, device => Handle, 0 => u64));
-        let kernel = build_kernel(loader, context, device)?;
-        let buffer = create!(loader, clCreateBuffer(context => Handle, CL_MEM_WRITE_ONLY => u64,
-            size_of_val(&squares) => usize, null_mut() => Handle));
-        request!(loader, clSetKernelArg(kernel => Handle, 0 => cl_uint, size_of::<Handle>() => usize, &buffer => *const Handle));
-        request!(loader, clEnqueueNDRangeKernel(queue => Handle, kernel => Handle, 1 => cl_uint, null() => *const usize,
-            &ITEMS => *const usize, null() => *const usize, 0 => cl_uint, null_mut() => Handle, null_mut() => Handle));
-        request!(loader, clEnqueueReadBuffer(queue => Handle, buffer => Handle, CL_TRUE => cl_uint, 0 => usize,
-            size_of_val(&squares) => usize, squares.as_mut_ptr() => *mut u32, 0 => cl_uint, null_mut() => Handle,
-            null_mut() => Handle));
-    }
-    ensure!(squares.iter().zip(0..).all(|(&square, item): (_, u32)| square == item * item), "its result is wrong");
-    Ok(())
-}
-
-/// # Safety
-/// The context must be the device's.
-unsafe fn build_kernel(loader: &Library, context: Handle, device: Handle) -> Result<Handle> {
-    // The time keeps the build out of the cache, so that the compiler process is tried too.
-    let source = c"/* __TIME__ */ kernel void square(global uint *out) { uint i = get_global_id(0); out[i] = i * i; }";
-    let mut log = vec![0u8; 1 << 16];
-    // SAFETY: the types are the specification's, and each pointer is to a live value of the size given.
-    unsafe {
-        let program = create!(loader, clCreateProgramWithSource(context => Handle, 1 => cl_uint,
-            &source.as_ptr() => *const *const c_char, null() => *const usize));
-        let status = call!(loader, clBuildProgram(program => Handle, 0 => cl_uint, null_mut() => Handle,
-            c"".as_ptr() => *const c_char, null_mut() => Handle, null_mut() => Handle) -> cl_int);
-        if status != CL_SUCCESS {
-            request!(loader, clGetProgramBuildInfo(program => Handle, device => Handle, CL_PROGRAM_BUILD_LOG => cl_uint,
-                log.len() => usize, log.as_mut_ptr() => *mut u8, null_mut() => *mut usize));
-            bail!("its build failed:\n{}", CStr::from_bytes_until_nul(&log)?.to_string_lossy().trim_end());
-        }
-        Ok(create!(loader, clCreateKernel(program => Handle, c"square".as_ptr() => *const c_char)))
-    }
+    vec![Diagnosis::Good(listed), outcome]
 }

@@ -1,7 +1,7 @@
 //! Follows the way by which an ICD loader finds the library.
 
-use super::{Finding, note, problem};
-use crate::layout::{self, Part, SYSTEM_VENDORS};
+use super::{Diagnosis, note, problem};
+use crate::installation::{self, Part, SYSTEM_VENDORS};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -15,22 +15,23 @@ struct Entry {
     library: PathBuf,
 }
 
-pub fn check() -> Vec<Finding> {
+pub fn check() -> Vec<Diagnosis> {
     let is_set = |name: &'static str| Some((name, env::var_os(name).filter(|value| !value.is_empty())?));
     let overriding = OVERRIDES.into_iter().find_map(is_set);
     let place = overriding.as_ref().map_or(SYSTEM_VENDORS.into(), |(_, value)| PathBuf::from(value));
-    let findings: Vec<_> = entries(&place).iter().filter_map(judge).collect();
-    match overriding {
-        _ if !findings.is_empty() => findings,
-        None => vec![problem(format!("Softwarp is not registered in {SYSTEM_VENDORS}"), INSTALL)],
-        Some((name, _)) => vec![problem(
-            format!("{name} sends the loader to {}, where Softwarp is not registered", place.display()),
-            match entries(Path::new(SYSTEM_VENDORS)).iter().any(Entry::is_ours) {
-                true => format!("unset {name}, or use `softwarp run -- CMD`"),
-                false => format!("unset {name}; {INSTALL}"),
-            },
-        )],
+    let diagnoses: Vec<_> = entries(&place).iter().filter(|entry| entry.is_ours()).map(judge).collect();
+    if !diagnoses.is_empty() {
+        return diagnoses;
     }
+    let Some((name, _)) = overriding else {
+        return vec![problem(format!("Softwarp is not registered in {SYSTEM_VENDORS}"), INSTALL)];
+    };
+    let is_registered = entries(Path::new(SYSTEM_VENDORS)).iter().any(Entry::is_ours);
+    let help = match is_registered {
+        true => format!("unset {name}, or use `softwarp run -- CMD`"),
+        false => format!("unset {name}; {INSTALL}"),
+    };
+    vec![problem(format!("{name} sends the loader to {}, where Softwarp is not registered", place.display()), help)]
 }
 
 /// The place is a folder of `.icd` files, one such file, or a library.
@@ -53,22 +54,24 @@ impl Entry {
     }
 }
 
-fn judge(entry: &Entry) -> Option<Finding> {
-    let Entry { origin, library } = entry.is_ours().then_some(entry)?;
+fn judge(Entry { origin, library }: &Entry) -> Diagnosis {
     // Quoted, to show the stray characters that an editor may have left.
-    let stale = |reason| problem(format!("{origin} is stale: it names {library:?}, which {reason}"), INSTALL);
-    if library.as_os_str().is_empty() || library.is_absolute() && !library.exists() {
-        return Some(stale("does not exist".into()));
+    let stale = |reason: &str| problem(format!("{origin} is stale: it names {library:?}, which {reason}"), INSTALL);
+    // A bare name is looked for along the library path.
+    let is_missing = library.is_absolute() && !library.exists();
+    if library.as_os_str().is_empty() || is_missing {
+        return stale("does not exist");
     }
     // SAFETY: loading the platform's library runs nothing but its language's start-up code.
     if let Err(error) = unsafe { libloading::Library::new(library) } {
-        return Some(stale(format!("cannot be loaded: {error}")));
+        return stale(&format!("cannot be loaded: {error}"));
     }
-    let own = layout::find(Part::Library).ok().and_then(|own| own.canonicalize().ok());
-    Some(match own.zip(library.canonicalize().ok()).filter(|(own, registered)| own != registered) {
-        Some((own, _)) => {
-            note(format!("{origin} names {}, not this command's {}", library.display(), own.display()), INSTALL)
+    let own = installation::find(Part::Library).ok().and_then(|own| own.canonicalize().ok());
+    let names = format!("{origin} names {}", library.display());
+    match (own, library.canonicalize()) {
+        (Some(own), Ok(registered)) if own != registered => {
+            note(format!("{names}, not this command's {}", own.display()), INSTALL)
         }
-        None => Finding::Good(format!("{origin} names {}", library.display())),
-    })
+        _ => Diagnosis::Good(names),
+    }
 }

@@ -11,6 +11,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+const SPIRV_MAGIC: u32 = 0x0723_0203;
+const SWAPPED_SPIRV_MAGIC: u32 = SPIRV_MAGIC.swap_bytes();
+const BITCODE_MAGIC: u32 = u32::from_le_bytes(*b"BC\xc0\xde");
+const BITCODE_WRAPPER_MAGIC: u32 = 0x0b17_c0de;
+
 /// Shows a module's kernels, arguments and imports, and how each kernel is vectorized
 ///
 /// Lists the width of each kernel, and the lines that became gathers, scatters or scalar code. Code depends on the
@@ -58,10 +63,13 @@ impl Arguments {
             }
             Err(failure) => {
                 eprintln!("{}", failure.log.trim_end());
+                if failure.kind != FailureKind::Rejected {
+                    return Ok(ExitCode::FAILURE);
+                }
                 // A module that only lacks definitions can still show what it imports.
-                let object = (failure.kind == FailureKind::Rejected)
-                    .then(|| self.build(&engine, &inputs, ModuleKind::Object, Stage::Compile));
-                let Some(Ok(object)) = object else { return Ok(ExitCode::FAILURE) };
+                let Ok(object) = self.build(&engine, &inputs, ModuleKind::Object, Stage::Compile) else {
+                    return Ok(ExitCode::FAILURE);
+                };
                 (Report::new(&engine, object.module(), Vec::new()), false)
             }
         };
@@ -105,8 +113,7 @@ impl Arguments {
 
     fn describe(&self, kernel: &Kernel) -> Result<KernelReport> {
         let local = kernel.info().required_local_size.map(|size| size.map(u64::from)).or(self.local);
-        let groups = |local: [u64; 3]| [0, 1, 2].map(|d| if d == 0 || local[d] > 1 { 64 * local[d] } else { 1 });
-        let global = self.global.or(local.map(groups)).unwrap_or([1 << 20, 1, 1]);
+        let global = self.global.unwrap_or_else(|| default_global_size(local));
         let local = local.unwrap_or_else(|| kernel.suggested_local_size(global));
         let mut variant = kernel.variant(RangeFacts::new([0; 3], global, local), Vec::new());
         variant.options.keep_listings |= !self.listing.is_empty();
@@ -127,11 +134,18 @@ impl Arguments {
     }
 }
 
+fn default_global_size(local: Option<[u64; 3]>) -> [u64; 3] {
+    const GROUPS: u64 = 64;
+    let Some([x, y, z]) = local else { return [1 << 20, 1, 1] };
+    let if_used = |size| if size > 1 { GROUPS * size } else { 1 };
+    [GROUPS * x, if_used(y), if_used(z)]
+}
+
 fn input(file: &Path) -> Result<Input> {
     let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-    Ok(match bytes.first_chunk() {
-        Some([3, 2, 0x23, 7] | [7, 0x23, 2, 3]) => Input::SpirV { module: bytes.into(), constants: Vec::new() },
-        Some([b'B', b'C', 0xc0, 0xde] | [0xde, 0xc0, 0x17, 0x0b]) => Input::Bitcode(bytes.into()),
+    Ok(match bytes.first_chunk().copied().map(u32::from_le_bytes) {
+        Some(SPIRV_MAGIC | SWAPPED_SPIRV_MAGIC) => Input::SpirV { module: bytes.into(), constants: Vec::new() },
+        Some(BITCODE_MAGIC | BITCODE_WRAPPER_MAGIC) => Input::Bitcode(bytes.into()),
         _ => {
             let text = encoding_rs::UTF_8.decode(&bytes).0;
             ensure!(!text.contains('\0'), "{} is not OpenCL C, SPIR or SPIR-V", file.display());

@@ -37,11 +37,16 @@ pub fn of_access(operation: Operation, name: &str, counts: &Counts, worst: &Exam
     Some(format!("{subject} {place} {cost}: {}.", cause(worst)))
 }
 
+/// The distance that three quarters of the lanes have from their neighbours.
+fn usual_step(steps: &[i64]) -> Option<i64> {
+    let occurrences = |step: i64| steps.iter().filter(|&&other| other == step).count();
+    steps.iter().copied().find(|&step| 4 * occurrences(step) >= 3 * steps.len())
+}
+
 fn cause(example: &Example) -> String {
     let steps: Vec<_> = example.offsets.windows(2).map(|pair| pair[1].wrapping_sub(pair[0]) as i64).collect();
     let jumps = steps.iter().filter(|step| step.unsigned_abs() > example.bytes).count();
-    let is_usual = |step: &&i64| 4 * steps.iter().filter(|other| other == step).count() >= 3 * steps.len();
-    match steps.iter().find(is_usual) {
+    match usual_step(&steps) {
         _ if jumps == 0 => "the addresses are adjacent, but do not start at a sector".into(),
         Some(step) if step.unsigned_abs() > example.bytes => {
             format!("neighbouring lanes are {} bytes apart", figure(step.unsigned_abs() as f64))

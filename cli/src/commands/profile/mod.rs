@@ -29,11 +29,12 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> Result<ExitCode> {
-        let (mut command, settings) = (self.guest.command()?, self.guest.settings()?);
+        let mut command = self.guest.command()?;
+        let (settings, options) = (self.guest.settings()?, self.guest.report_options()?);
         // A mistake in these should not cost a whole run.
-        let thresholds = Threshold::parse_all(settings.fail_if.as_deref().unwrap_or_default())?;
-        let earlier = settings.compare.as_deref().map(Report::read).transpose()?;
-        outputs::try_all([&settings.json, &settings.html])?;
+        let thresholds = Threshold::parse_all(options.fail_if.as_deref().unwrap_or_default())?;
+        let earlier = options.compare.as_deref().map(Report::read).transpose()?;
+        outputs::try_all([&options.json, &options.html])?;
         let (folder, _temporary) = &outputs::folder(settings.profile.as_deref())?;
 
         // PyOpenCL's cache of binaries would hide the source.
@@ -43,10 +44,10 @@ impl Arguments {
         };
 
         let report = Report::new(read_records(folder)?);
-        if let Some(path) = &settings.json {
+        if let Some(path) = &options.json {
             write(path, serde_json::to_string_pretty(&report)? + "\n")?;
         }
-        if let Some(path) = &settings.html {
+        if let Some(path) = &options.html {
             write(path, page::render(&report, earlier.as_ref())?)?;
         }
         let failures: Vec<_> = thresholds.iter().flat_map(|threshold| threshold.failures(&report)).collect();

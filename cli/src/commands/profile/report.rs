@@ -101,8 +101,7 @@ impl Report {
 
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let text = String::from_utf8_lossy(&bytes);
-        let report: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        let report: Self = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
             .with_context(|| format!("{} is not a report of `softwarp profile --json`", path.display()))?;
         ensure!(report.version == VERSION, "{} has the unknown version {}", path.display(), report.version);
         Ok(report)
@@ -121,14 +120,17 @@ impl Report {
 
 impl Kernel {
     fn new(records: &[Record], sources: &mut Vec<String>) -> Self {
-        let (subject, mut total) = (&records[0].subject, Counts::default());
-        let (warp_size, mut files) = (subject.table.warp, BTreeMap::new());
-        let lines = sum_by_line(records).into_iter().map(|(place, sums)| {
+        let subject = &records[0].subject;
+        let warp_size = subject.table.warp;
+        let mut total = Counts::default();
+        let mut source_of_file = BTreeMap::new();
+        let mut lines = Vec::new();
+        for (place, sums) in sum_by_line(records) {
             total += &sums.counts;
-            let find = || add_source(sources, &place.file, subject.source.as_deref());
-            Line::new(place, *files.entry(&place.file).or_insert_with(find), sums, warp_size)
-        });
-        let lines = lines.collect();
+            let add = || add_source(sources, &place.file, subject.source.as_deref());
+            let source = *source_of_file.entry(&place.file).or_insert_with(add);
+            lines.push(Line::new(place, source, sums, warp_size));
+        }
         Self {
             name: subject.name.clone(),
             title: demangled(&subject.name),
@@ -186,7 +188,8 @@ impl Line {
         let findings = of_accesses.chain(findings::of_control_flow(&sums.counts, warp)).collect();
         let accesses = accesses.into_iter().map(|((operation, memory, name), (_, worst))| {
             let mut known = worst.offsets.into_iter();
-            let offsets = (0..warp).map(|lane| if worst.active >> lane & 1 == 0 { None } else { known.next() });
+            let is_active = |lane: u32| worst.active & (1 << lane) != 0;
+            let offsets = (0..warp).map(|lane| if is_active(lane) { known.next() } else { None });
             Access { operation, memory, name, bytes: worst.bytes, excess: worst.excess, offsets: offsets.collect() }
         });
         Self {

@@ -1,7 +1,7 @@
 //! The conditions of `--fail-if`: `[KERNEL:]COUNTER>NUMBER`, or with `<`, `>=` or `<=`.
 
 use super::metrics::{Metrics, figure};
-use super::report::Report;
+use super::report::{Kernel, Report};
 use anyhow::{Context, Result, ensure};
 use std::cmp::Ordering;
 
@@ -23,9 +23,11 @@ impl Threshold {
 
     fn parse(text: &str) -> Result<Self> {
         let at = text.rfind(['<', '>']).context("expected a form such as `sectors_per_request>4`, in quotes")?;
-        let (subject, side, rest) = (&text[..at], &text[at..=at], &text[at + 1..]);
+        let (subject, comparison) = text.split_at(at);
+        let (side, rest) = comparison.split_at(1);
         let (kernel, counter) = subject.rsplit_once(':').unzip();
-        let (counter, names) = (counter.unwrap_or(subject).trim().to_owned(), Metrics::names());
+        let counter = counter.unwrap_or(subject).trim().to_owned();
+        let names = Metrics::names();
         ensure!(names.contains(&counter), "there is no counter `{counter}`; there are {}", names.join(", "));
         let number = rest.strip_prefix('=').unwrap_or(rest).trim();
         let limit = number.parse().ok().filter(|limit: &f64| limit.is_finite());
@@ -41,16 +43,26 @@ impl Threshold {
 
     /// A condition that applies to no kernel fails too, or a renamed kernel would pass for ever.
     pub fn failures(&self, report: &Report) -> Vec<String> {
-        let named = |names: [&String; 2]| self.kernel.as_ref().is_none_or(|wanted| names.contains(&wanted));
-        let mut kernels = report.kernels.iter().filter(|kernel| named([&kernel.name, &kernel.title])).peekable();
-        if kernels.peek().is_none() {
+        let kernels: Vec<_> = report.kernels.iter().filter(|kernel| self.applies_to(kernel)).collect();
+        if kernels.is_empty() {
             return vec![format!("`{}` applies to no kernel that was launched", self.text)];
         }
-        let failures = kernels.filter_map(|kernel| {
+        let mut failures = Vec::new();
+        for kernel in kernels {
             let value = kernel.counters.get(&self.counter);
-            (value.total_cmp(&self.limit) == self.side || self.or_equal && value == self.limit)
-                .then(|| format!("`{}`: kernel {} has {} {}", self.text, kernel.title, self.counter, figure(value)))
-        });
-        failures.collect()
+            if self.is_met_by(value) {
+                let (text, counter) = (&self.text, &self.counter);
+                failures.push(format!("`{text}`: kernel {} has {counter} {}", kernel.title, figure(value)));
+            }
+        }
+        failures
+    }
+
+    fn applies_to(&self, kernel: &Kernel) -> bool {
+        self.kernel.as_ref().is_none_or(|wanted| *wanted == kernel.name || *wanted == kernel.title)
+    }
+
+    fn is_met_by(&self, value: f64) -> bool {
+        if value == self.limit { self.or_equal } else { value.total_cmp(&self.limit) == self.side }
     }
 }

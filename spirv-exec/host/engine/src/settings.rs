@@ -1,4 +1,4 @@
-//! The one table of settings, from which variables, options, help and the manual are made.
+//! The table of the library's settings, from which variables, options, help and the manual are made.
 
 use crate::Error;
 use softwarp_abi::tool::{Checks, Fault};
@@ -11,42 +11,56 @@ use std::str::FromStr;
 use std::time::Duration;
 use strum::VariantNames;
 
-/// A row of [`SETTINGS`].
-pub struct Setting {
-    field: &'static str,
+/// A row of a table of settings, whose values are the fields of `T`.
+pub struct Setting<T = Settings> {
+    pub field: &'static str,
     /// What the help calls the value.
     pub value_name: &'static str,
     /// Empty if the setting is normally unset; the help then says what happens.
     pub default: &'static str,
-    help: &'static str,
-    assign: fn(&mut Settings, &OsStr) -> Result<(), String>,
+    pub doc_comment: &'static str,
+    pub parse_into: fn(&mut T, &OsStr) -> Result<(), String>,
 }
 
-macro_rules! settings {
-    ($(#[doc = $help:literal] $field:ident: $type:ty = $default:literal, $value_name:literal, $parse:expr;)*) => {
-        /// What the user chose, through `SOFTWARP_*` variables or the options of the `softwarp` command.
+/// Declares a struct with a field for each row, and a list of the rows as [`Setting`]s.
+#[macro_export]
+macro_rules! settings_table {
+    (
+        #[doc = $purpose:literal] $values:ident, $rows:ident:
+        $(#[doc = $help:literal] $field:ident: $type:ty = $default:literal, $value_name:literal, $parse:expr;)*
+    ) => {
+        #[doc = $purpose]
         #[derive(Clone, Debug)]
-        pub struct Settings {
+        pub struct $values {
             $(#[doc = $help] pub $field: $type,)*
         }
 
-        impl Default for Settings {
+        impl Default for $values {
             fn default() -> Self {
-                Self { $($field: $parse(OsStr::new($default)).expect("the table's defaults are valid"),)* }
+                Self { $($field: $parse(std::ffi::OsStr::new($default)).expect("the table's defaults are valid"),)* }
             }
         }
 
-        pub static SETTINGS: &[Setting] = &[$(Setting {
+        impl $values {
+            /// An empty variable counts as unset.
+            pub fn from_variables(lookup: impl Fn(&str) -> Option<std::ffi::OsString>) -> Result<Self, $crate::Error> {
+                $crate::settings::read_variables($rows, lookup)
+            }
+        }
+
+        pub static $rows: &[$crate::settings::Setting<$values>] = &[$($crate::settings::Setting {
             field: stringify!($field),
             value_name: $value_name,
             default: $default,
-            help: $help,
-            assign: |settings, text| $parse(text).map(|value| settings.$field = value),
+            doc_comment: $help,
+            parse_into: |values, text| $parse(text).map(|value| values.$field = value),
         },)*];
     };
 }
 
-settings! {
+settings_table! {
+    /// What the user chose, through `SOFTWARP_*` variables or the options of the `softwarp` command.
+    Settings, SETTINGS:
     /// The type that the device reports: gpu, cpu or accelerator.
     device_type: DeviceType = "gpu", "TYPE", choice;
     /// The device's limits: default, desktop, mobile, minimum, a TOML file, or the saved output of `clinfo --json`.
@@ -85,18 +99,6 @@ settings! {
     suppress: Option<PathBuf> = "", "FILE", optional(path);
     /// The checker adds its findings to this folder, and not to standard error. Unset, `softwarp check` uses a temporary one.
     findings: Option<PathBuf> = "", "FOLDER", optional(path);
-    /// `softwarp check` writes its report to this file as SARIF 2.1.0.
-    sarif: Option<PathBuf> = "", "FILE", optional(path);
-    /// `softwarp check` writes its report to this file as JUnit XML.
-    junit: Option<PathBuf> = "", "FILE", optional(path);
-    /// `softwarp profile` and `softwarp check` write their report to this file as JSON.
-    json: Option<PathBuf> = "", "FILE", optional(path);
-    /// `softwarp profile` writes its report to this file as a web page.
-    html: Option<PathBuf> = "", "FILE", optional(path);
-    /// `softwarp profile` shows this JSON report of an earlier run beside its own.
-    compare: Option<PathBuf> = "", "FILE", optional(path);
-    /// `softwarp profile` exits with 66 if a kernel meets one of these conditions, such as `sectors_per_request>4`.
-    fail_if: Option<String> = "", "CONDITION,...", optional(|text| Ok(text.to_string_lossy().into_owned()));
     /// Generates code for a lesser instruction set than the CPU's: sse42, avx2, avx512 or neon.
     isa: Option<Isa> = "", "ISA", optional(choice);
     /// Forces the number of work-items that run together, in kernels that do not use sub-groups.
@@ -125,7 +127,7 @@ pub enum DeviceType {
     Accelerator,
 }
 
-impl Setting {
+impl<T> Setting<T> {
     pub fn variable(&self) -> String {
         format!("SOFTWARP_{}", self.field.to_uppercase())
     }
@@ -136,12 +138,12 @@ impl Setting {
     }
 
     pub fn help(&self) -> &'static str {
-        self.help.trim()
+        self.doc_comment.trim()
     }
 
     /// Gives the setting this value, or says what was expected.
-    pub fn assign(&self, settings: &mut Settings, text: &OsStr) -> Result<(), String> {
-        (self.assign)(settings, text)
+    pub fn assign(&self, values: &mut T, text: &OsStr) -> Result<(), String> {
+        (self.parse_into)(values, text)
     }
 }
 
@@ -154,19 +156,19 @@ impl Settings {
     pub fn is_profiling(&self) -> bool {
         self.profile.is_some() && self.debugger.is_none() && self.check.is_none()
     }
+}
 
-    /// An empty variable counts as unset.
-    pub fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, Error> {
-        let mut settings = Self::default();
-        for setting in SETTINGS {
-            let variable = setting.variable();
-            if let Some(text) = lookup(&variable).filter(|text| !text.is_empty()) {
-                let explain = |expected| Error::Settings(format!("{variable} is `{}`: {expected}", text.display()));
-                setting.assign(&mut settings, &text).map_err(explain)?;
-            }
+/// The values of a table's settings. An empty variable counts as unset.
+pub fn read_variables<T: Default>(table: &[Setting<T>], lookup: impl Fn(&str) -> Option<OsString>) -> Result<T, Error> {
+    let mut values = T::default();
+    for setting in table {
+        let variable = setting.variable();
+        if let Some(text) = lookup(&variable).filter(|text| !text.is_empty()) {
+            let explain = |expected| Error::Settings(format!("{variable} is `{}`: {expected}", text.display()));
+            setting.assign(&mut values, &text).map_err(explain)?;
         }
-        Ok(settings)
     }
+    Ok(values)
 }
 
 /// Sends the log to standard error, if the settings ask for it and the program has no logger of its own.
@@ -187,11 +189,11 @@ fn word(text: &OsStr) -> String {
     text.to_string_lossy().trim().to_lowercase()
 }
 
-fn optional<T>(parse: impl Fn(&OsStr) -> Parsed<T>) -> impl Fn(&OsStr) -> Parsed<Option<T>> {
+pub fn optional<T>(parse: impl Fn(&OsStr) -> Parsed<T>) -> impl Fn(&OsStr) -> Parsed<Option<T>> {
     move |text| (!text.is_empty()).then(|| parse(text)).transpose()
 }
 
-fn path(text: &OsStr) -> Parsed<PathBuf> {
+pub fn path(text: &OsStr) -> Parsed<PathBuf> {
     Ok(text.into())
 }
 

@@ -3,7 +3,6 @@
 mod caching;
 mod launching;
 mod limits;
-mod manual;
 mod services;
 mod tuning;
 

@@ -55,14 +55,15 @@ pub fn find(part: Part) -> Result<PathBuf> {
 /// A vendors folder that names this command's library alone. It stays, since a program's children may outlive it.
 pub fn own_vendors() -> Result<PathBuf> {
     let library = find(Part::Library)?;
-    let (user, hash) =
-        (fs::metadata("/proc/self")?.uid(), BuildHasherDefault::<DefaultHasher>::new().hash_one(&library));
+    let user = fs::metadata("/proc/self")?.uid();
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&library);
     // Some loaders need the closing slash.
     let folder = std::path::absolute(std::env::temp_dir())?.join(format!("softwarp-{user}-{hash:016x}/"));
     let write = || {
         DirBuilder::new().recursive(true).mode(0o755).create(&folder)?;
         let metadata = fs::symlink_metadata(folder.components().as_path())?;
-        ensure!(metadata.uid() == user && metadata.mode() & 0o022 == 0, "another user can write to it");
+        let others_may_write = metadata.mode() & 0o022 != 0;
+        ensure!(metadata.uid() == user && !others_may_write, "another user can write to it");
         Ok(replace(&folder.join("softwarp.icd"), &icd_line(library), 0o644)?)
     };
     write().with_context(|| format!("cannot use the folder {}; TMPDIR chooses its place", folder.display()))?;
