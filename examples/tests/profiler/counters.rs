@@ -81,9 +81,9 @@ fn atomics_conflict_where_lanes_share_an_address() {
 }
 
 #[test]
-fn a_kernel_with_a_spin_lock_ends_and_says_how_it_was_counted() {
+fn a_kernel_with_a_spin_lock_ends_and_is_counted_in_whole_warps() {
     let kernel = of("while (atomic_cmpxchg(out, 0, 1) != 0) {} atomic_inc(out + 1); atomic_xchg(out, 0);");
-    assert_eq!(kernel["warp_size"], 1);
+    assert_eq!(kernel["warp_size"], 32);
 }
 
 #[test]

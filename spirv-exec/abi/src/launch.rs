@@ -67,7 +67,26 @@ pub enum Service {
     /// Operands: the expression, file and function as C strings, the line, then the global id in three dimensions.
     /// The launch ends with an error.
     AssertFailed,
+    /// No work-item of the group can go on until someone else has had a turn. One lane calls it, and gets a
+    /// [`WaitAnswer`]. The operand is 0 if nothing has changed for the group since its last call.
+    Wait,
+    /// Follows [`WaitAnswer::Report`], for the work-items that wait in a loop. Operands: the loop's line or 0, the
+    /// linear local id, and the group's id in three dimensions.
+    Waiting,
+    /// One work-item calls it for its group. It returns when every group of the launch has.
+    GridBarrier,
     /// A call that a tool has put in. The first operand is a constant that names the site. It is not among the words:
     /// [`Serve`] gets it added to this service's number, which is therefore the last.
     Tool,
+}
+
+/// What the host says to [`Service::Wait`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)]
+pub enum WaitAnswer {
+    GoOn,
+    /// The entry returns, as it does for [`Launch::cancel`].
+    Stop,
+    /// The same, after [`Service::Waiting`] has said who waits where.
+    Report,
 }

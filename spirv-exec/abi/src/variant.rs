@@ -135,6 +135,10 @@ pub struct Plan {
     pub crosswise: bool,
     /// Whether the kernel has atomic or volatile accesses, through which it may wait for someone else.
     pub may_wait: bool,
+    /// Whether it may call [`crate::launch::Service::Wait`] or `GridBarrier`, so that its groups must be resident together.
+    pub yields: bool,
+    /// Whether a loop may wait on memory outside the work-group.
+    pub watches_global: bool,
     /// Instructions in the kernel IR: without loops, a bound on one work-item's work.
     pub instructions: u32,
     pub remarks: Vec<Remark>,

@@ -1,6 +1,6 @@
 //! Changes to the control flow that several passes need.
 
-use crate::{BlockId, Exit, Function, Op, Value};
+use crate::{Block, BlockId, Exit, Function, Op, Value};
 
 impl Exit {
     pub fn successors_mut(&mut self) -> impl Iterator<Item = &mut BlockId> {
@@ -21,6 +21,17 @@ impl Function {
     /// Tells the phis of `block` that what came from `old` now comes from `new`.
     pub fn rename_predecessor(&mut self, block: BlockId, old: BlockId, new: BlockId) {
         self.map_predecessors(block, |from| if from == old { new } else { from });
+    }
+
+    /// Moves a block's instructions from this index on, and its exit, to a new block that it then jumps to.
+    pub fn split_block(&mut self, block: BlockId, index: usize) -> BlockId {
+        let head = &mut self.blocks[block];
+        let (body, exit, exit_location) = (head.body.split_off(index), head.exit.clone(), head.exit_location);
+        let rest = self.blocks.push(Block { body, exit, exit_location });
+        for successor in std::mem::replace(&mut self.blocks[block].exit, Exit::Jump(rest)).successors() {
+            self.rename_predecessor(successor, block, rest);
+        }
+        rest
     }
 
     fn map_predecessors(&mut self, block: BlockId, map: impl Fn(BlockId) -> BlockId) {
@@ -48,7 +59,7 @@ impl Function {
     pub fn outliving(&self, inside: impl Fn(BlockId) -> bool) -> Vec<Value> {
         let homes = self.homes();
         let outside = self.blocks.iter().filter(|&(id, _)| !inside(id)).map(|(_, block)| block);
-        let operands = |block: &crate::Block| -> Vec<Value> {
+        let operands = |block: &Block| -> Vec<Value> {
             block
                 .body
                 .iter()

@@ -185,6 +185,15 @@ impl Function {
         used
     }
 
+    /// The barrier or other suspension that ends a block, if one does.
+    pub fn suspension(&self, block: BlockId) -> Option<Value> {
+        self.blocks[block]
+            .body
+            .last()
+            .copied()
+            .filter(|&last| matches!(self.op(last), Op::Barrier(_) | Op::Suspend(..)))
+    }
+
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = (Value, &[(BlockId, Value)])> {
         self.blocks[block].body.iter().map_while(|&value| match self.op(value) {
             Op::Phi(incoming) => Some((value, incoming.as_slice())),

@@ -62,6 +62,9 @@ named! {
     pub enum Order { Relaxed, Acquire, Release, AcquireRelease, Sequential }
 
     pub enum Combine { Reduce, InclusiveScan }
+
+    /// Why work-items let others run: they wait in a loop, would rather go on with the rest of their tile, or must.
+    pub enum Suspension { Yield, Rejoin, SubGroup }
 }
 
 impl Type {
@@ -142,6 +145,10 @@ impl Access {
     /// Whether another thread may be meant to see or change the memory at any time.
     pub fn is_shared(&self) -> bool {
         self.volatile || self.order.is_some()
+    }
+
+    pub fn is_only_volatile(&self) -> bool {
+        self.volatile && self.order.is_none()
     }
 }
 
@@ -233,6 +240,18 @@ pub enum Op {
     /// Each work-item's operand from the last time that it got here. The vectorizer puts these on values that
     /// outlive their loop, since work-items leave a loop at different times.
     Keep(Value),
+
+    /// Starts each round of a loop that may wait for other work-items. It changes no value.
+    Poll,
+    /// While all values that such a loop observes stay the same, it gets nowhere. It changes none.
+    Observe(Value),
+    /// The vectorizer's scheduler may run others before these work-items go on. Like a barrier, it ends its block. The
+    /// operand says whether they have got anywhere since they last yielded.
+    Suspend(Suspension, Value),
+    /// Whether other work-items of the tile are suspended, other than at a barrier.
+    IsParted,
+    /// Its operand, of which nothing is taken to be the same in several work-items.
+    Vary(Value),
 }
 
 /// Visits the operands by shared or by mutable reference.
@@ -240,6 +259,7 @@ macro_rules! visit_operands {
     ($op:expr, $visit:ident) => {
         match $op {
             Op::Const(_) | Op::Unset | Op::Parameter(_) | Op::Variable(_) | Op::Query(..) | Op::Fence(_) => {}
+            Op::Poll | Op::IsParted => {}
             Op::Unary(_, a)
             | Op::Cast(_, a)
             | Op::SpaceOf(a)
@@ -251,7 +271,10 @@ macro_rules! visit_operands {
             | Op::Rarely(a)
             | Op::Combine(_, _, a)
             | Op::Declare(_, a)
-            | Op::Keep(a) => $visit(a),
+            | Op::Keep(a)
+            | Op::Observe(a)
+            | Op::Suspend(_, a)
+            | Op::Vary(a) => $visit(a),
             Op::Binary(_, a, b)
             | Op::Compare(_, a, b)
             | Op::Offset { base: a, index: b, .. }
@@ -325,6 +348,7 @@ impl Op {
             Op::Load { access, .. } => access.is_shared(),
             Op::Store { .. } | Op::Atomic { .. } | Op::CompareExchange { .. } | Op::Fence(_) => true,
             Op::Call(..) | Op::Host(..) | Op::Barrier(_) | Op::SubGroupBarrier(_) => true,
+            Op::Poll | Op::Observe(_) | Op::Suspend(..) => true,
             _ => false,
         }
     }

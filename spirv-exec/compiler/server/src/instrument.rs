@@ -15,7 +15,7 @@ pub fn instrument(
     listings: &mut Listings,
 ) -> postcard::Result<Vec<u8>> {
     // A tool takes the active lanes as one word.
-    let any_tool = Constraints { max_width: MAX_SUB_GROUP_SIZE, ..Constraints::NONE };
+    let any_tool = Constraints { max_width: MAX_SUB_GROUP_SIZE, has_marked_waits: true, ..Constraints::NONE };
     match variant.options.tool {
         None => Ok(Vec::new()),
         Some(Tool::Profile { warp }) => {
@@ -25,10 +25,8 @@ pub fn instrument(
             postcard::to_stdvec(&table)
         }
         Some(Tool::Check(checks)) => {
-            let (request, mut variant) =
-                (softwarp_check_pass::Request { checks, is_by_value, unset_variables }, variant.clone());
-            let table = softwarp_check_pass::instrument(kernel, &mut variant, &request);
-            options.width = variant.options.width;
+            let request = softwarp_check_pass::Request { checks, is_by_value, unset_variables };
+            let table = softwarp_check_pass::instrument(kernel, variant, &request);
             options.constraints = Constraints { keeps_groups: checks.follows_groups(), ..any_tool };
             listings.add("checked", &kernel);
             postcard::to_stdvec(&table)

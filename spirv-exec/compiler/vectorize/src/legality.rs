@@ -4,13 +4,12 @@ use crate::program::Program;
 use crate::technique::Technique;
 use crate::tile::Tile;
 use softwarp_abi::variant::Groups;
-use softwarp_ir::analysis::has_spin_lock;
-use softwarp_ir::{Kernel, Op, Query, Space, Storage, Type};
+use softwarp_ir::{Function, Kernel, Op, Query, Space, Storage, Type};
 use std::fmt::{self, Display, Formatter};
 
 #[derive(Clone, Copy)]
 pub enum Legality {
-    /// Only this tile: a sub-group, or one work-item.
+    /// Only this tile, which is a warp.
     Only(Tile),
     /// Any tile within a group.
     WithinGroups(Groups),
@@ -28,9 +27,9 @@ struct Observes {
     /// Barriers or local memory.
     neighbours: bool,
     sub_groups: bool,
-    /// Volatile local memory marks code that counts on a GPU's warps running in step.
+    /// Fences and volatile memory mark code that may count on a GPU's warps running in step.
     warps: bool,
-    /// Through atomic or volatile memory a group may wait for an earlier one, which it cannot do in the same vector.
+    /// Atomic or volatile memory, through which groups can tell the order in which they run.
     other_groups: bool,
 }
 
@@ -38,6 +37,7 @@ impl Observes {
     fn of(kernel: &Kernel) -> Self {
         let (entry, mut observes) = (kernel.entry(), Self::default());
         kernel.instructions().for_each(|instruction| observes.note_instruction(&instruction.op));
+        observes.warps |= kernel.functions.values().any(watches_volatile_memory);
         entry.for_each_use(|value, _| observes.note_operand(kernel, entry.op(value)));
         observes
     }
@@ -47,9 +47,7 @@ impl Observes {
         match *op {
             Op::SubGroupBarrier(_) | Op::Ballot(_) | Op::Shuffle { .. } | Op::Combine(..) => self.sub_groups = true,
             Op::Barrier(_) => self.neighbours = true,
-            Op::Load { access, .. } => {
-                self.warps |= access.volatile && access.order.is_none() && access.space == Space::Local;
-            }
+            Op::Fence(_) => self.warps = true,
             _ => {}
         }
     }
@@ -71,22 +69,29 @@ impl Observes {
     }
 }
 
+/// The first guess for a compare-and-swap does not count: any value will do for it.
+fn watches_volatile_memory(function: &Function) -> bool {
+    let ops = || function.placed().map(|value| function.op(value));
+    let swapped: Vec<_> = ops().filter(|op| matches!(op, Op::CompareExchange { .. })).filter_map(Op::access).collect();
+    ops().any(|op| {
+        op.access().is_some_and(|(address, access)| {
+            let is_a_guess = matches!(op, Op::Load { .. }) && swapped.iter().any(|&(other, _)| other == address);
+            access.is_only_volatile() && access.space != Space::Private && !is_a_guess
+        })
+    })
+}
+
 impl Legality {
     pub fn of(program: &Program) -> Self {
         let (kernel, options) = (&program.kernel, program.options);
         let (observes, local_size) = (Observes::of(kernel), options.range.local_size);
         let groups = local_size.map_or(Groups::Any, Groups::Exactly);
-        if let Some(warp) = options.constraints.warp {
-            // A function gets one row at a time, and must see the whole warp.
+        let is_a_sub_group = observes.sub_groups || observes.warps || options.shuffle;
+        if let Some(warp) = options.constraints.warp.or(is_a_sub_group.then_some(options.sub_group_size)) {
+            // A function gets one row at a time, and may have to see the whole warp.
             let tile = consecutive(warp, groups);
-            let is_split = tile.rows > 1 && kernel.functions.len() > 1;
-            return Self::Only(if is_split { Tile { linear: true, ..Tile::row_of(warp, groups) } } else { tile });
-        }
-        if observes.sub_groups || options.shuffle || (observes.warps && options.width.is_none()) {
-            return Self::Only(consecutive(options.sub_group_size, groups));
-        }
-        if observes.other_groups && kernel.functions.values().any(has_spin_lock) {
-            return Self::Only(Tile::row_of(1, groups));
+            let needs_one_row = (observes.warps || options.constraints.warp.is_some()) && kernel.functions.len() > 1;
+            return Self::Only(if needs_one_row { tile.in_one_row() } else { tile });
         }
         let is_worth_dissolving = |size: [u32; 3]| {
             size.iter().product::<u32>() < program.target.native_lanes()

@@ -28,7 +28,7 @@ pub use listings::Listings;
 pub use options::{Constraints, Options};
 pub use technique::Technique;
 
-use analysis::Analyses;
+use analysis::{Analyses, Parting};
 use legality::Legality;
 use pipeline::Pipeline;
 use plan::KernelPlan;
@@ -62,7 +62,12 @@ pub fn vectorize(kernel: Kernel, options: &Options, listings: &mut Listings) -> 
     listings.add("legality", legality);
     Pipeline::new(&mut program, listings).reshape(legality)?;
 
-    let analyses = Analyses::new(&program);
+    let mut analyses = Analyses::new(&program);
+    let order = &analyses.functions[Kernel::ENTRY].order;
+    if let Some(parting) = Parting::find(program.kernel.entry(), order, analyses.group.as_ref()) {
+        Pipeline::new(&mut program, listings).prepare_for_scheduling(&parting)?;
+        analyses = Analyses::new(&program);
+    }
     let tile = plan::choose_tile(&program, &analyses, legality, listings);
     Pipeline::new(&mut program, listings).interleave(&analyses, &tile)?;
 

@@ -32,10 +32,18 @@ pub struct Constraints {
     pub max_width: u32,
     /// Whether calls of the host are so rare that registers should be saved only when one happens.
     pub host_calls_are_rare: bool,
+    /// Whether the loops that may wait were marked before the code was added.
+    pub has_marked_waits: bool,
 }
 
 impl Constraints {
-    pub const NONE: Self = Self { warp: None, keeps_groups: false, max_width: MAX_WIDTH, host_calls_are_rare: false };
+    pub const NONE: Self = Self {
+        warp: None,
+        keeps_groups: false,
+        max_width: MAX_WIDTH,
+        host_calls_are_rare: false,
+        has_marked_waits: false,
+    };
 }
 
 impl Options {

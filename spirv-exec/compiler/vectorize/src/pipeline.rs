@@ -1,12 +1,12 @@
 //! The passes, in their order.
 
-use crate::analysis::{Analyses, Packs, entry_shapes};
+use crate::analysis::{Analyses, Packs, Parting, entry_shapes};
 use crate::legality::Legality;
 use crate::program::Program;
 use crate::tile::Tile;
 use crate::{Listings, Technique, passes};
 use softwarp_ir::analysis::{BlockOrder, Shapes};
-use softwarp_ir::passes::{keep_loop_values, remove_dead_code, widen_indices};
+use softwarp_ir::passes::{keep_loop_values, mark_waits, remove_dead_code, widen_indices};
 use softwarp_ir::{Function, VerifyError};
 
 /// Each outlined loop costs another analysis of the kernel.
@@ -29,11 +29,15 @@ impl<'p, 'a> Pipeline<'p, 'a> {
     /// The passes that know nothing of tiles.
     pub fn simplify(&mut self) -> Outcome {
         let registers = self.program.target.registers as usize;
+        if !self.program.options.constraints.has_marked_waits {
+            self.run(Technique::MarkWaits, |this| mark_waits(&mut this.program.kernel))?;
+        }
         self.run(Technique::InferSpaces, |this| passes::infer_spaces(&mut this.program.kernel))?;
         self.run_on_functions(Technique::Contract, passes::contract)?;
         self.run_on_functions(Technique::RemoveDeadCode, remove_dead_code)?;
         self.run_on_functions(Technique::WidenIndices, widen_indices)?;
-        self.run_on_functions(Technique::BatchChains, |function| passes::batch_chains(function, registers))
+        self.run_on_functions(Technique::BatchChains, |function| passes::batch_chains(function, registers))?;
+        self.run(Technique::InsertYields, |this| passes::insert_yields(&mut this.program.kernel))
     }
 
     /// The passes that depend on how values vary between lanes, but not on the size of the tile. They turn gathers
@@ -59,6 +63,14 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         self.run_on_functions(Technique::KeepLoopValues, |function| {
             keep_loop_values(function, &BlockOrder::new(function))
         })
+    }
+
+    /// The passes for a kernel whose lanes may be parted.
+    pub fn prepare_for_scheduling(&mut self, parting: &Parting) -> Outcome {
+        self.program.is_scheduled = true;
+        self.run(Technique::Rejoin, |this| passes::insert_rejoins(this.entry(), parting))?;
+        self.run(Technique::MeetInSubGroups, |this| passes::insert_sub_group_meetings(this.entry(), parting))?;
+        self.run(Technique::Vary, |this| passes::vary_across_suspensions(this.entry(), parting))
     }
 
     /// The pass that needs the chosen tile.

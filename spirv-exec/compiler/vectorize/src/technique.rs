@@ -20,12 +20,16 @@ use strum::{EnumCount, EnumProperty, IntoEnumIterator};
 pub enum Technique {
     // Passes.
     #[strum(props(required = true))]
+    MarkWaits,
+    #[strum(props(required = true))]
     InferSpaces,
     Contract,
     RemoveDeadCode,
     #[strum(props(required = true))]
     WidenIndices,
     BatchChains,
+    #[strum(props(required = true))]
+    InsertYields,
     DissolveGroups,
     OutlineLoops,
     UnrollWalks,
@@ -35,6 +39,11 @@ pub enum Technique {
     SplitBarriers,
     #[strum(props(required = true))]
     KeepLoopValues,
+    #[strum(props(required = true))]
+    MeetInSubGroups,
+    Rejoin,
+    #[strum(props(required = true))]
+    Vary,
     Interleave,
 
     // Tiles, values and branches.
@@ -55,6 +64,8 @@ pub enum Technique {
     ShareAcrossBarrier,
     #[strum(props(required = true))]
     PartialBarrier,
+    #[strum(props(required = true))]
+    Schedule,
 
     // Addresses.
     ExtendedIndex,

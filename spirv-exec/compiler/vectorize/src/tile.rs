@@ -33,6 +33,11 @@ impl Tile {
         Self { lanes: self.rows, rows: self.lanes, lane_dimension, row_dimension, ..*self }
     }
 
+    /// The same work-items, if they have consecutive linear ids, without rows.
+    pub fn in_one_row(self) -> Self {
+        if self.rows == 1 { self } else { Self { linear: true, ..Self::row_of(self.width(), self.groups) } }
+    }
+
     pub fn width(&self) -> u32 {
         self.lanes * self.rows
     }

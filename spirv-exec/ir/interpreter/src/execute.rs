@@ -61,7 +61,7 @@ impl SubGroup<'_> {
                 let source = (get(source) % u64::from(self.program.launch.sub_group_size)) as usize;
                 if self.active() >> source & 1 == 1 { self.frame.get(value, source) } else { 0 }
             }
-            Op::Declare(_, a) | Op::Keep(a) | Op::Rarely(a) => get(a),
+            Op::Declare(_, a) | Op::Keep(a) | Op::Rarely(a) | Op::Vary(a) => get(a),
             // Lanes that run in step need no fence, and the rest is control flow.
             _ => 0,
         }

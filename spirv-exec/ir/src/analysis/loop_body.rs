@@ -2,6 +2,7 @@
 
 use super::{BlockOrder, Loop, Node};
 use crate::{Arena, BinaryOp, BlockId, Function, Op, Value};
+use rustc_hash::FxHashSet;
 
 /// The blocks and the values of one loop.
 pub struct LoopBody<'a> {
@@ -37,12 +38,40 @@ impl<'a> LoopBody<'a> {
         self.blocks.iter().flat_map(|&block| &self.function.blocks[block].body).copied()
     }
 
-    /// The edge that leaves the loop, if there is only one.
-    pub fn only_exit(&self) -> Option<(BlockId, BlockId)> {
+    /// The edges that leave the loop.
+    pub fn exits(&self) -> impl Iterator<Item = (BlockId, BlockId)> {
         let edges =
             |&from: &BlockId| self.function.blocks[from].exit.successors().into_iter().map(move |to| (from, to));
-        let mut exits = self.blocks.iter().flat_map(edges).filter(|&(_, to)| !self.has_block(to));
+        self.blocks.iter().flat_map(edges).filter(|&(_, to)| !self.has_block(to))
+    }
+
+    /// The edge that leaves the loop, if there is only one.
+    pub fn only_exit(&self) -> Option<(BlockId, BlockId)> {
+        let mut exits = self.exits();
         exits.next().filter(|_| exits.next().is_none())
+    }
+
+    /// Whether no way leads from the header back to it without passing `block`.
+    pub fn is_in_every_round(&self, block: BlockId) -> bool {
+        let (mut work, mut seen) = (vec![self.header], FxHashSet::from_iter([block]));
+        while let Some(from) = work.pop() {
+            if seen.insert(from) {
+                let successors = self.function.blocks[from].exit.successors();
+                if successors.contains(&self.header) {
+                    return false;
+                }
+                work.extend(successors.into_iter().filter(|&next| self.has_block(next)));
+            }
+        }
+        true
+    }
+
+    /// What a phi of the header gets for the next round, if that is one value.
+    pub fn next_value(&self, phi: Value) -> Option<Value> {
+        let Op::Phi(incoming) = self.function.op(phi) else { return None };
+        let mut inputs = incoming.iter().filter(|&&(from, _)| self.has_block(from)).map(|&(_, input)| input);
+        let next = inputs.next().filter(|_| self.homes[phi] == Some(self.header))?;
+        inputs.all(|other| other == next).then_some(next)
     }
 
     /// The block before the loop, if there is only one.
@@ -55,10 +84,7 @@ impl<'a> LoopBody<'a> {
 
     /// What each round adds to a phi of the header, if that is a constant.
     pub fn step(&self, phi: Value) -> Option<i64> {
-        let Op::Phi(incoming) = self.function.op(phi) else { return None };
-        let mut rounds = incoming.iter().filter(|&&(from, _)| self.has_block(from));
-        let &(_, next) = rounds.next().filter(|_| rounds.next().is_none() && self.homes[phi] == Some(self.header))?;
-        match *self.function.op(next) {
+        match *self.function.op(self.next_value(phi)?) {
             Op::Binary(BinaryOp::Add, a, b) if a == phi => self.function.signed_constant(b),
             Op::Offset { base, index, scale } if base == phi => {
                 self.function.signed_constant(index)?.checked_mul(scale)

@@ -1,17 +1,17 @@
 //! Facts about a function that the vectorizer and the tools share. None of these changes it.
 
-mod contention;
 mod linear;
 mod loop_body;
 mod order;
 mod provenance;
 mod schedule;
 mod shape;
+mod waiting;
 
-pub use contention::has_spin_lock;
 pub use linear::{Linear, Rule};
 pub use loop_body::LoopBody;
 pub use order::{BlockOrder, Loop, LoopId, Node, Position};
 pub use provenance::{Origin, origins};
 pub use schedule::{Schedule, Stop};
 pub use shape::{Lanes, Shape, Shapes, WorkItems};
+pub use waiting::Waiting;

@@ -21,7 +21,7 @@ pub fn origins(function: &Function) -> Arena<Value, Option<Origin>> {
             Op::Unset => continue,
             Op::Variable(variable) => Origin::Variable(variable),
             Op::Parameter(index) => Origin::Parameter(index),
-            ref op @ (Op::Offset { .. } | Op::Select(..) | Op::Phi(_) | Op::Keep(_)) => {
+            ref op @ (Op::Offset { .. } | Op::Select(..) | Op::Phi(_) | Op::Keep(_) | Op::Vary(_)) => {
                 op.operands().into_iter().for_each(|operand| users[operand].push(value));
                 continue;
             }

@@ -39,17 +39,18 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// `divergent` marks the blocks whose branch may send work-items both ways. Those that `ends` accepts end the run.
+    /// A run begins at one of `starts`. `divergent` marks the blocks whose branch may send work-items both ways, and those
+    /// that `ends` accepts end the run.
     pub fn new(
         function: &Function,
         order: &BlockOrder,
         divergent: &Arena<BlockId, bool>,
-        start: BlockId,
+        starts: &[BlockId],
         ends: impl Fn(BlockId) -> bool,
     ) -> Self {
         let mut schedule = Self { stops: vec![None; order.nodes.len()] };
-        let mut work = BTreeSet::from([order.position[start]]);
-        schedule.stops[order.position[start]] = Some(Stop::default());
+        let mut work = BTreeSet::from_iter(starts.iter().map(|&start| order.position[start]));
+        work.iter().for_each(|&start| schedule.stops[start] = Some(Stop::default()));
         while let Some(position) = work.pop_first() {
             let stop = schedule.stops[position].clone().unwrap_or_default();
             let mut leave = |targets: &[Position]| work.extend(schedule.arrive(&stop, targets));

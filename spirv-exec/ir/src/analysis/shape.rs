@@ -3,7 +3,7 @@
 //! Graphs" (2021); the joins come from the schedule that the vector really follows.
 
 use super::{BlockOrder, Linear, LoopId, Schedule, linear};
-use crate::{Arena, BlockId, Exit, Function, Op, Value};
+use crate::{Arena, BlockId, Exit, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use std::fmt::{self, Display, Formatter};
 
@@ -83,7 +83,7 @@ impl Shapes {
         let divergent = function.blocks.table(false);
         let mut shapes = Self {
             values: function.values.table(Shape::UNIFORM),
-            schedule: Schedule::new(function, order, &divergent, Function::START, |_| false),
+            schedule: Schedule::new(function, order, &divergent, &[Function::START], |_| false),
             divergent,
             divergent_loops: vec![false; order.loops.len()],
             outlived: outlived_loops(function, order),
@@ -100,7 +100,7 @@ impl Shapes {
             if !shapes.mark_divergent_branches(function) {
                 return shapes;
             }
-            shapes.schedule = Schedule::new(function, order, &shapes.divergent, Function::START, |_| false);
+            shapes.schedule = Schedule::new(function, order, &shapes.divergent, &[Function::START], |_| false);
             shapes.divergent_loops = shapes.schedule.divergent_loops(function, order, &shapes.divergent);
         }
     }
@@ -153,7 +153,19 @@ impl Shapes {
             Op::Load { access, .. } if access.is_shared() && !items.lockstep => None,
             Op::Load { .. } | Op::Store { .. } | Op::Part(..) => Some(plain),
             Op::Keep(kept) => (!self.keeps_departed(value)).then(|| self.values[kept]),
-            Op::Ballot(_) | Op::Combine(crate::Combine::Reduce, ..) => items.lockstep.then_some(Shape::UNIFORM),
+            Op::Vary(input) if items.lockstep => {
+                // Lanes that resume together have mostly been together all along, so the stride is worth a check.
+                let stride = match self.values[input].lanes {
+                    Lanes::Uniform => 0,
+                    Lanes::Linear(linear) => linear.stride,
+                    Lanes::Varying => return None,
+                };
+                let is_index = function.ty(value).is_integer() || function.ty(value) == Type::Ptr;
+                is_index.then_some(Shape { lanes: Lanes::Linear(Linear::guess(stride)), rows })
+            }
+            Op::IsParted | Op::Ballot(_) | Op::Combine(crate::Combine::Reduce, ..) => {
+                items.lockstep.then_some(Shape::UNIFORM)
+            }
             Op::Rarely(_) => (items.lockstep || plain == Shape::UNIFORM).then_some(Shape::UNIFORM),
             Op::Shuffle { lane, .. } => {
                 (items.lockstep && self.values[lane] == Shape::UNIFORM).then_some(Shape::UNIFORM)

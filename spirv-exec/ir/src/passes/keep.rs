@@ -19,11 +19,12 @@ pub fn keep_loop_values(function: &mut Function, order: &BlockOrder) -> bool {
             *value = keep;
         }
     });
-    for block in function.blocks.values_mut() {
-        let kept: Vec<_> = block.body.iter().filter_map(|&value| keeps[value]).collect();
-        let before_barrier = block.body.last().is_some_and(|&last| matches!(function.values[last].op, Op::Barrier(_)));
-        let end = block.body.len() - usize::from(before_barrier);
-        block.body.splice(end..end, kept);
+    for block in function.blocks.ids() {
+        let is_suspended = function.suspension(block).is_some();
+        let body = &mut function.blocks[block].body;
+        let kept: Vec<_> = body.iter().filter_map(|&value| keeps[value]).collect();
+        let end = body.len() - usize::from(is_suspended);
+        body.splice(end..end, kept);
     }
     !outliving.is_empty()
 }

@@ -201,6 +201,11 @@ impl Reader {
             "shuffle" => Op::Shuffle { value: self.value(w)?, lane: self.value(w)? },
             "declare" => Op::Declare(w.id()?, self.value(w)?),
             "keep" => Op::Keep(self.value(w)?),
+            "poll" => Op::Poll,
+            "observe" => Op::Observe(self.value(w)?),
+            "suspend" => Op::Suspend(w.parse("a reason")?, self.value(w)?),
+            "is_parted" => Op::IsParted,
+            "vary" => Op::Vary(self.value(w)?),
             name => self.family_op(name, w)?,
         })
     }

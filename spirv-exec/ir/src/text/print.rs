@@ -144,6 +144,11 @@ impl Function {
             Op::Combine(kind, op, _) => write!(f, "{kind} {op} {all}"),
             Op::Declare(variable, _) => write!(f, "declare {variable}, {all}"),
             Op::Keep(_) => write!(f, "keep {all}"),
+            Op::Poll => write!(f, "poll"),
+            Op::Observe(_) => write!(f, "observe {all}"),
+            Op::Suspend(kind, _) => write!(f, "suspend {kind} {all}"),
+            Op::IsParted => write!(f, "is_parted"),
+            Op::Vary(_) => write!(f, "vary {all}"),
         }
     }
 }

@@ -115,7 +115,7 @@ impl Checker<'_> {
         use {BinaryOp::*, Type::*};
         let all = |types: &[Type], wanted: Type| types.iter().all(|&ty| ty == wanted);
         match (op, operands) {
-            (Op::Phi(_) | Op::Keep(_), _) => all(operands, ty),
+            (Op::Phi(_) | Op::Keep(_) | Op::Vary(_), _) => all(operands, ty),
             (Op::Load { count, access, .. }, [Ptr]) => {
                 is_in_memory(ty) && (*count == 1 || *count > 1 && access.order.is_none())
             }
@@ -137,7 +137,8 @@ impl Checker<'_> {
             }
             (Op::Host(..), _) => ty == I64 && operands.iter().all(|ty| ty.is_integer() || *ty == Ptr),
             (Op::Ballot(_), [Bool]) => ty == I64,
-            (Op::Rarely(_), [Bool]) => ty == Bool,
+            (Op::Rarely(_), [Bool]) | (Op::IsParted, _) => ty == Bool,
+            (Op::Poll | Op::Observe(_), _) | (Op::Suspend(..), [Bool]) => ty == Void,
             (Op::Shuffle { .. }, &[value, I32]) => value == ty,
             (&Op::Combine(_, op, _), &[value]) => {
                 value == ty

@@ -10,7 +10,7 @@
 //! the stage's listing
 //! ```
 //!
-//! `docs/contributing/testing.md` has the stages and the options. `fires` and `spares` name techniques that must and must
+//! `docs/contributing/vectorizer.md` has the stages and the options. `fires` and `spares` name techniques that must and must
 //! not be used. They are written by hand, so that an update of the listing cannot quietly lose the point of a test.
 
 mod excerpt;

@@ -6,6 +6,7 @@ mod interleaving;
 mod liveness;
 mod outputs;
 mod packs;
+mod parting;
 mod rarity;
 mod rematerialize;
 mod shapes;
@@ -14,7 +15,9 @@ mod walks;
 
 pub use address_form::{AddressForm, Term};
 pub use facts::{Analyses, Facts};
+pub use liveness::Liveness;
 pub use packs::{Packs, incoming_tuple, operand_tuples};
+pub use parting::{Parting, ends_in_barrier, ends_in_yield, reachable};
 pub use rarity::is_rare;
 pub use shapes::entry_shapes;
 pub use steering::steering_parameters;

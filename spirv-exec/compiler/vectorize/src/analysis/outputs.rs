@@ -2,13 +2,16 @@
 
 use rustc_hash::FxHashSet;
 use softwarp_ir::analysis::{Origin, origins};
-use softwarp_ir::{Kernel, Op, Space, Value};
+use softwarp_ir::{Kernel, Op, Order, Space, Value};
 
 /// The addresses of the entry's stores into such arguments. None if any function shares memory with other threads as it
 /// runs, since they would then have to see these stores in order.
 pub fn pure_outputs(kernel: &Kernel) -> FxHashSet<Value> {
-    let mut accesses = kernel.instructions().filter_map(|instruction| instruction.op.access());
-    if accesses.any(|(_, access)| access.is_shared() && access.space != Space::Local) {
+    let publishes = |op: &Op| match op.access() {
+        Some((_, access)) => access.is_shared() && access.space != Space::Local,
+        None => matches!(op, Op::Fence(order) if *order != Order::Relaxed),
+    };
+    if kernel.instructions().any(|instruction| publishes(&instruction.op)) {
         return FxHashSet::default();
     }
     let (entry, origins) = (kernel.entry(), origins(kernel.entry()));

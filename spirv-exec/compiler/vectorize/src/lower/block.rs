@@ -4,9 +4,9 @@ use super::arithmetic::Arithmetic;
 use super::pack::packed;
 use super::sub_group::SubGroup;
 use super::values::{Carried, Values};
-use super::{atomic, call, condition, memory};
+use super::{atomic, call, condition, memory, scheduler};
 use crate::analysis::operand_tuples;
-use crate::plan::Piece;
+use crate::plan::{Form, Piece};
 use crate::technique::Technique;
 use crate::vector::{Builder, Instruction, Operand};
 use rustc_hash::FxHashMap;
@@ -87,6 +87,12 @@ impl Body<'_> {
         match *plan.facts.function.op(value) {
             Op::Phi(_) => define_pieces(&|piece| values.take_incoming(piece)),
             Op::Keep(kept) => define_pieces(&|piece| self.keep(piece, values.piece(Piece { value: kept, ..piece }))),
+            Op::Vary(input) => {
+                values.define_row(value, 0, values.vector(input, 0));
+                let scalars = plan.pieces(value).into_iter().filter(|piece| piece.form != Form::Vector);
+                scalars.for_each(|piece| values.define(piece, values.compute(piece)));
+            }
+            Op::IsParted => values.define_whole(value, scheduler::is_parted(values)),
             Op::Part(whole, index) => define_rows(&self.parts[&whole], index),
             Op::Load { count, .. } => {
                 let rows = memory::load(site, value);
@@ -104,7 +110,8 @@ impl Body<'_> {
             Op::Host(service, ref operands) => {
                 values.define_whole(value, call::call_host(site, service, operands, self.is_rare));
             }
-            Op::Fence(Order::Relaxed) | Op::Barrier(_) | Op::SubGroupBarrier(_) | Op::Declare(..) => {}
+            Op::Fence(Order::Relaxed) | Op::Barrier(_) | Op::Suspend(..) | Op::SubGroupBarrier(_) | Op::Declare(..) => {
+            }
             Op::Fence(order) => site.b.effect(Instruction::Fence(order)),
             Op::Rarely(condition) => values.define_whole(value, condition::rarely(site, condition)),
             Op::Ballot(condition) => values.define_whole(value, SubGroup(site).ballot(condition)),

@@ -3,6 +3,7 @@
 use super::frame::Frame;
 use super::leaves::Group;
 use super::regions::lower_regions;
+use super::scheduler::lower_scheduled;
 use super::tally::Tally;
 use crate::plan::{KernelPlan, Method};
 use crate::technique::Technique;
@@ -23,7 +24,8 @@ pub fn lower_entry(kernel: &KernelPlan) -> Function {
         frame.count(Technique::LinearTile);
     }
 
-    each_group(&frame, first, count, |group| lower_regions(&frame, group));
+    let lower_group = if kernel.program.is_scheduled { lower_scheduled } else { lower_regions };
+    each_group(&frame, first, count, |group| lower_group(&frame, group));
 
     frame.tally.iter().for_each(|tally| tally.close(&b));
     let mut methods = plan.accesses.values().flat_map(|access| &access.methods);

@@ -5,17 +5,16 @@ use super::condition;
 use super::pack::packed;
 use super::values::{Carried, Values};
 use crate::analysis::incoming_tuple;
-use crate::passes::ends_in_barrier;
 use crate::plan::{Branch, Form, Piece, Threshold};
 use crate::technique::Technique;
 use crate::vector::{Builder, Label, Operand};
 use softwarp_ir::analysis::{Node, Position, Schedule, Stop};
 use softwarp_ir::{BlockId, Exit, Value};
 
-/// Writes what the active lanes do at a barrier, given the block that follows it.
-pub type AtBarrier<'a> = dyn FnMut(Site, BlockId) + 'a;
+/// Writes what the active lanes do at a barrier or another suspension, given the block that follows it.
+pub type AtSuspension<'a> = dyn FnMut(Site, BlockId) + 'a;
 
-/// One way through a function, until each lane has returned or met a barrier.
+/// One way through a function, until each lane has returned or is suspended.
 pub struct Flow<'a> {
     b: &'a Builder<'a>,
     values: &'a Values<'a>,
@@ -42,7 +41,7 @@ impl<'a> Flow<'a> {
     }
 
     /// `enter` writes the way in, which ends in [`Self::begin_at`].
-    pub fn run(&self, enter: impl FnOnce(), at_barrier: &mut AtBarrier) {
+    pub fn run(&self, enter: impl FnOnce(), at_suspension: &mut AtSuspension) {
         let (b, order) = (self.b, self.values.facts.order);
         // Which slots need clearing is known only once the rest is written.
         let (clear, begin) = (b.label(), b.label());
@@ -54,7 +53,7 @@ impl<'a> Flow<'a> {
             b.start(self.labels[position]);
             let masks = &self.arrive(position, stop);
             b.scoped(|| match order.nodes[position] {
-                Node::Block(block) => Visit { flow: self, stop, block, masks }.lower(at_barrier),
+                Node::Block(block) => Visit { flow: self, stop, block, masks }.lower(at_suspension),
                 Node::Latch(id) => {
                     let span = &order.loops[id];
                     self.values.frame.poll(self.values.facts.function.blocks[span.header].exit_location);
@@ -110,15 +109,15 @@ impl<'a> Flow<'a> {
 }
 
 impl Visit<'_> {
-    fn lower(self, at_barrier: &mut AtBarrier) {
+    fn lower(self, at_suspension: &mut AtSuspension) {
         let Flow { b, values, .. } = *self.flow;
         let (function, end) = (values.facts.function, values.facts.order.end());
         let site = Site { b, values, masks: self.masks };
         lower_body(site, self.block);
         site.comment(format_args!("{} ends", self.block));
         match function.blocks[self.block].exit {
-            Exit::Jump(resume) if ends_in_barrier(function, self.block) => {
-                at_barrier(site, resume);
+            Exit::Jump(resume) if function.suspension(self.block).is_some() => {
+                at_suspension(site, resume);
                 self.go_on(&[end]);
             }
             Exit::Jump(target) => self.all_go_to(target),

@@ -46,6 +46,11 @@ impl<'a> Leaves<'a> {
         }
     }
 
+    /// Into the tile's part of the private arena.
+    pub fn tile_pointer(&self, offset: u64) -> Operand {
+        self.frame.b.pointer(self.frame.b.add_constant(self.private, offset as i64))
+    }
+
     pub fn private_of_row(&self, row: u32) -> Operand {
         self.frame.b.add_constant(self.private, (self.frame.kernel.placement.row_bytes * u64::from(row)) as i64)
     }

@@ -1,16 +1,14 @@
-//! Runs each region for every tile of the group, then the region after the barrier that they reached.
-//!
-//! Work-items that return early do not hold up a barrier. If a group's work-items stop at different barriers, which
-//! is undefined, it goes on from the last one reached and the others never resume.
+//! Runs a group whose live work-items always stop at the same barrier: each region for every tile, then the region after
+//! that barrier. Work-items that return early do not hold it up.
 
 use super::block::Site;
+use super::context::Context;
 use super::flow::Flow;
 use super::frame::Frame;
 use super::leaves::Group;
 use super::tiles::Tiles;
 use super::values::{Carried, Values};
-use crate::passes::ends_in_barrier;
-use crate::plan::{Region, Regions};
+use crate::plan::{Form, Piece, Region, Regions};
 use crate::technique::Technique;
 use crate::vector::{Builder, Instruction, Label, Operand, Slot, Ty};
 use rustc_hash::FxHashMap;
@@ -71,8 +69,8 @@ pub fn lower_regions(frame: &Frame, group: Group) {
 impl GroupRun<'_> {
     fn region(&self, region: &Region) {
         let (b, facts) = (self.b, self.frame.plan.facts);
-        let is_barrier = |block| ends_in_barrier(facts.function, block);
-        let schedule = Schedule::new(facts.function, facts.order, &facts.shapes.divergent, region.start, is_barrier);
+        let is_barrier = |block| facts.function.suspension(block).is_some();
+        let schedule = Schedule::new(facts.function, facts.order, &facts.shapes.divergent, &[region.start], is_barrier);
         let is_made_here = |&&value: &&Value| {
             facts.general().homes[value].is_some_and(|home| schedule.stops[facts.order.position[home]].is_some())
         };
@@ -113,23 +111,17 @@ impl GroupRun<'_> {
     }
 
     fn save(&self, values: &Values, value: Value) {
-        for piece in values.plan.pieces(value) {
-            let held = values.piece(piece);
-            match self.shared.get(&value) {
-                Some(shared) => self.b.set(shared.coming, held),
-                None => self.b.store(held, tile_pointer(values, self.regions.saved[&piece]), natural_align(held.ty)),
-            }
+        match self.shared.get(&value) {
+            Some(shared) => self.b.set(shared.coming, values.scalar(value, 0)),
+            None => Context(values).save(value, None),
         }
     }
 
     fn restore(&self, values: &Values, value: Value) {
-        for piece in values.plan.pieces(value) {
-            let slot = values.slot(Carried::Value(piece));
-            let held = match self.shared.get(&value) {
-                Some(shared) => self.b.get(shared.current),
-                None => self.b.load(slot.ty, tile_pointer(values, self.regions.saved[&piece]), natural_align(slot.ty)),
-            };
-            self.b.set(slot, held);
+        let scalar = Carried::Value(Piece { value, row: 0, form: Form::Scalar });
+        match self.shared.get(&value) {
+            Some(shared) => self.b.set(values.slot(scalar), self.b.get(shared.current)),
+            None => Context(values).restore(value),
         }
     }
 
@@ -138,7 +130,7 @@ impl GroupRun<'_> {
         let (b, ty) = (self.b, values.plan.vector_ty(Type::I32));
         let Some(offset) = self.regions.destinations else { return Operand::TRUE };
         for (row, mask) in (0..).zip(&mut *masks) {
-            let pointer = tile_pointer(values, offset + row * ty.bytes());
+            let pointer = values.leaves.tile_pointer(offset + row * ty.bytes());
             if region.is_partial {
                 *mask = b.mask_from(b.compare_constant(Predicate::Eq, b.load(ty, pointer, 4), region.start.0));
             }
@@ -153,18 +145,9 @@ impl GroupRun<'_> {
         let Some(offset) = self.regions.destinations.filter(|_| is_partial) else { return };
         self.frame.count(Technique::PartialBarrier);
         for (row, &mask) in (0..).zip(site.masks) {
-            let pointer = tile_pointer(site.values, offset + row * ty.bytes());
+            let pointer = site.values.leaves.tile_pointer(offset + row * ty.bytes());
             let old = b.load(ty, pointer, 4);
             b.store(b.blend(mask, ty.constant(start.0.into()), old), pointer, 4);
         }
     }
-}
-
-/// Into the tile's part of the private arena.
-fn tile_pointer(values: &Values, offset: u64) -> Operand {
-    values.b.pointer(values.b.add_constant(values.leaves.private, offset as i64))
-}
-
-fn natural_align(ty: Ty) -> u32 {
-    ty.bytes().min(64) as u32
 }

@@ -2,7 +2,10 @@
 
 mod batch_chains;
 mod contract;
+mod detour;
 mod dissolve_groups;
+mod insert_meetings;
+mod insert_yields;
 mod interleave;
 mod merge_accesses;
 mod outline_loops;
@@ -10,14 +13,18 @@ mod pack_words;
 mod spaces;
 mod split_barriers;
 mod unroll_walks;
+mod vary;
 
 pub use batch_chains::batch_chains;
 pub use contract::contract;
 pub use dissolve_groups::dissolve_groups;
+pub use insert_meetings::{insert_rejoins, insert_sub_group_meetings};
+pub use insert_yields::insert_yields;
 pub use interleave::spread_offsets;
 pub use merge_accesses::merge_accesses;
 pub use outline_loops::outline_a_loop;
 pub use pack_words::{has_narrow_vectors, pack_words};
 pub use spaces::infer_spaces;
-pub use split_barriers::{ends_in_barrier, split_at_barriers};
+pub use split_barriers::split_at_barriers;
 pub use unroll_walks::unroll_walks;
+pub use vary::vary_across_suspensions;

@@ -1,6 +1,6 @@
 //! Moves into functions of their own the loops that are faster one work-item at a time: those in which each walks
 //! its own list, of its own length, and does little but gather. On lanes they would wait for the longest list.
-//! Loops that retry a compare-and-swap go the same way.
+//! Loops that retry a compare-and-swap go the same way: in lockstep, each round has one winner.
 //!
 //! Legal because such a loop has nothing by which a work-item could tell that its neighbours do not run beside it.
 
@@ -51,8 +51,13 @@ fn examine(body: &LoopBody, shapes: &Shapes) -> Option<Outlined> {
     };
     let gathers = body.values().filter(|&value| is_scattered(function, value, shapes)).count();
     let is_light = body.values().count() <= gathers * INSTRUCTIONS_PER_GATHER;
-    let is_faster_alone = body.retries() || is_light && body.values().any(|value| is_walk(body, value, shapes));
-    if !is_faster_alone || !body.values().all(works_alone) {
+    // Code for warps that run in step tells its neighbours' progress through volatile memory.
+    let is_volatile = |value| function.op(value).access().is_some_and(|(_, access)| access.is_only_volatile());
+    let walks = is_light && body.values().any(|value| is_walk(body, value, shapes)) && !body.values().any(is_volatile);
+    let retries = body
+        .values()
+        .any(|it| matches!(*function.op(it), Op::CompareExchange { expected, .. } if body.defines(expected)));
+    if !(walks || retries) || !body.values().all(works_alone) {
         return None;
     }
     let exits = body.blocks.iter().flat_map(|&block| function.blocks[block].exit.operands()).copied();

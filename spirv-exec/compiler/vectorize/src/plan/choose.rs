@@ -17,7 +17,11 @@ const SEARCH_LIMIT: usize = 3000;
 
 pub fn choose_tile(program: &Program, analyses: &Analyses, legality: Legality, listings: &mut Listings) -> Tile {
     let search = Search { program, analyses, legality, extents: legality.extents(program) };
-    let candidates = if let Legality::Only(tile) = legality { vec![tile] } else { search.candidates() };
+    let candidates = match legality {
+        Legality::Only(tile) if program.is_scheduled => vec![tile.in_one_row()],
+        Legality::Only(tile) => vec![tile],
+        _ => search.candidates(),
+    };
     if let [only] = candidates[..] { only } else { search.cheapest(candidates, listings) }
 }
 
@@ -43,7 +47,7 @@ impl Search<'_> {
         // A pack fills a register with fewer lanes.
         let has_packs = !is_large && self.has_packs();
         let (widths, shortest_row) = (self.widths(is_large, has_packs), if has_packs { 2 } else { 4 });
-        let may_have_rows = program.techniques.allows(Technique::Rows);
+        let may_have_rows = !program.is_scheduled && program.techniques.allows(Technique::Rows);
         let mut tiles = Vec::new();
         for width in (0..=MAX_WIDTH.ilog2()).map(|power| 1 << power).filter(|width| widths.contains(width)) {
             let grids = grids(width, extents);

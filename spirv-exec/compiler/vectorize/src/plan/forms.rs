@@ -3,7 +3,7 @@
 use super::FunctionPlan;
 use crate::vector::{Element, Ty};
 use softwarp_ir::analysis::Lanes;
-use softwarp_ir::{Type, Value};
+use softwarp_ir::{Op, Type, Value};
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,6 +43,17 @@ impl FunctionPlan<'_> {
             (_, Lanes::Varying) => (value, &[Form::Vector]),
         };
         self.rows_of(value).flat_map(|row| forms.iter().map(move |&form| Piece { value, row, form })).collect()
+    }
+
+    /// Those that are kept across a suspension. Of a value that went through a `Vary`, the rest follow from the vector.
+    pub fn saved_pieces(&self, value: Value) -> Vec<Piece> {
+        let function = self.facts.function;
+        let source = if let Op::Keep(kept) = *function.op(value) { kept } else { value };
+        let is_by_lane = matches!(function.op(source), Op::Vary(_));
+        self.pieces(value)
+            .into_iter()
+            .filter(|piece| !is_by_lane || matches!(piece.form, Form::Vector | Form::Packed))
+            .collect()
     }
 
     pub fn scalar_ty(&self, value: Value) -> Ty {

@@ -26,12 +26,13 @@ pub use rivals::rounds_exactly;
 pub use storage::Placement;
 pub use tally::{TALLY_BLOCK_BYTES, TALLY_BLOCKS, TALLY_BYTES};
 
-use crate::analysis::{Analyses, Facts};
+use crate::analysis::{Analyses, Facts, ends_in_yield};
 use crate::legality::Legality;
 use crate::program::Program;
 use crate::tile::Tile;
+use softwarp_abi::launch::Service;
 use softwarp_abi::variant::{Plan, Remark, Rivals};
-use softwarp_ir::{Arena, FunctionId, Kernel, Type};
+use softwarp_ir::{Arena, FunctionId, Kernel, Op, Space, Suspension, Type};
 use std::collections::BTreeSet;
 
 pub struct KernelPlan<'a> {
@@ -67,7 +68,9 @@ impl<'a> KernelPlan<'a> {
         let functions: Arena<_, _> = facts.values().map(plan).collect();
         let entry = &functions[Kernel::ENTRY];
         let (regions, rivals) = (Regions::new(entry, &placement), rivals::rivals(entry, legality, rounds_exactly));
-        Self { program, placement, functions, regions, legality, rivals }
+        let plan = Self { program, placement, functions, regions, legality, rivals };
+        // Timing two codes within one launch would keep its groups from being resident together.
+        if plan.yields() { Self { rivals: Rivals::default(), ..plan } } else { plan }
     }
 
     pub fn entry(&self) -> &FunctionPlan<'a> {
@@ -96,10 +99,30 @@ impl<'a> KernelPlan<'a> {
             crosswise: entry.accesses.values().any(|access| access.rows_together.is_some()),
             has_loops: self.functions.values().any(|plan| !plan.facts.order.loops.is_empty()),
             may_wait: !entry.tallies && accesses.any(|(_, access)| access.is_shared()),
+            yields: self.yields(),
+            watches_global: self.watches_global(),
             instructions: kernel.instructions().count() as u32,
             remarks: self.remarks().into_iter().collect(),
             rivals: self.rivals.clone(),
         }
+    }
+
+    fn yields(&self) -> bool {
+        let waits = |op: &Op| matches!(op, Op::Suspend(Suspension::Yield, _) | Op::Host(Service::GridBarrier, _));
+        self.program.kernel.instructions().any(|instruction| waits(&instruction.op))
+    }
+
+    /// Whether a loop that yields reads memory outside the group.
+    fn watches_global(&self) -> bool {
+        let (function, order) = (self.entry().facts.function, self.entry().facts.order);
+        let yielding = order.blocks().filter(|&block| ends_in_yield(function, block));
+        let loops: Vec<_> = yielding.filter_map(|block| order.innermost[block]).collect();
+        let reads_global = |op: &Op| match op {
+            Op::Store { .. } => false,
+            _ => op.access().is_some_and(|(_, access)| matches!(access.space, Space::Global | Space::Generic)),
+        };
+        let blocks = order.blocks().filter(|&block| order.enclosing(block).any(|id| loops.contains(&id)));
+        blocks.flat_map(|block| &function.blocks[block].body).any(|&value| reads_global(function.op(value)))
     }
 
     fn remarks(&self) -> BTreeSet<Remark> {

@@ -17,6 +17,9 @@ impl Display for KernelPlan<'_> {
             writeln!(f, "{id}: {place}, at {}", self.placement.offsets[id])?;
         }
         self.functions.values().try_for_each(|function| function.fmt(f))?;
+        if self.program.is_scheduled {
+            writeln!(f, "scheduled lane by lane")?;
+        }
         if self.regions.are_several() {
             self.regions.fmt(f)?;
         }

@@ -16,7 +16,11 @@ pub const TALLY_BYTES: i64 = TALLY_BLOCKS * TALLY_BLOCK_BYTES;
 pub fn can_tally(facts: &Facts) -> bool {
     let (function, order) = (facts.function, facts.order);
     let mut callees = facts.program.kernel.functions.values().skip(1);
-    if facts.id != Kernel::ENTRY || facts.analyses.has_fence || callees.any(has_shared_access) {
+    if facts.id != Kernel::ENTRY
+        || facts.program.is_scheduled
+        || facts.analyses.has_fence
+        || callees.any(has_shared_access)
+    {
         return false;
     }
     // Places are a block's position, and a count of instructions in it.

@@ -118,6 +118,8 @@ pub(super) mod tests {
             has_loops,
             crosswise: false,
             may_wait: false,
+            yields: false,
+            watches_global: false,
             instructions: 20,
             remarks: Vec::new(),
             rivals: Default::default(),

@@ -4,7 +4,7 @@ mod printf;
 
 use crate::{Call, Watch};
 use parking_lot::Mutex;
-use softwarp_abi::launch::{Service, Worker};
+use softwarp_abi::launch::{Service, WaitAnswer, Worker};
 use std::ffi::{CStr, c_char};
 use std::io::{self, Write};
 use std::ops::Range;
@@ -80,7 +80,8 @@ impl Services {
             match service {
                 Service::Printf => self.print(std::array::from_fn(operand)) as u64,
                 Service::AssertFailed => self.fail(std::array::from_fn(operand)),
-                Service::Tool => 0,
+                Service::Wait => WaitAnswer::GoOn as u64,
+                Service::Waiting | Service::GridBarrier | Service::Tool => 0,
             }
         }
     }

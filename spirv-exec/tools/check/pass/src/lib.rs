@@ -10,6 +10,7 @@ mod access;
 mod bounds;
 mod code;
 mod components;
+mod locks;
 mod phases;
 mod ranges;
 mod rewrite;
@@ -22,7 +23,6 @@ pub use table::*;
 
 use softwarp_abi::tool::Checks;
 use softwarp_abi::variant::Variant;
-use softwarp_ir::analysis::has_spin_lock;
 use softwarp_ir::{Kernel, passes};
 
 pub struct Request<'a> {
@@ -33,17 +33,13 @@ pub struct Request<'a> {
     pub unset_variables: &'a [String],
 }
 
-/// May narrow the variant's width.
-pub fn instrument(kernel: &mut Kernel, variant: &mut Variant, request: &Request) -> Table {
-    let mut entry = std::mem::take(&mut kernel.functions[Kernel::ENTRY]);
-    components::store_only_changes(&mut entry);
-    passes::remove_dead_code(&mut entry);
-    // The vectorizer would no longer recognise the loop.
-    let takes_locks = has_spin_lock(&entry);
-    if takes_locks {
-        variant.options.width = Some(1);
-    }
-    let (entry, table) = rewrite::rewrite(&entry, kernel, request, variant.range.local_size, takes_locks);
-    kernel.functions[Kernel::ENTRY] = entry;
+/// Also marks the loops that may wait.
+pub fn instrument(kernel: &mut Kernel, variant: &Variant, request: &Request) -> Table {
+    components::store_only_changes(kernel.entry_mut());
+    passes::remove_dead_code(kernel.entry_mut());
+    passes::mark_waits(kernel);
+    let entry = std::mem::take(kernel.entry_mut());
+    let (entry, table) = rewrite::rewrite(&entry, kernel, request, variant.range.local_size);
+    *kernel.entry_mut() = entry;
     table
 }

@@ -50,7 +50,6 @@ pub fn rewrite(
     kernel: &mut Kernel,
     request: &Request,
     local_size: Option<[u32; 3]>,
-    takes_locks: bool,
 ) -> (Function, Table) {
     let (order, uses, checks) = (BlockOrder::new(original), phases::uses(original), request.checks);
     let roots = Roots::new(original, &order, kernel, request.is_by_value);
@@ -67,7 +66,8 @@ pub fn rewrite(
         roots,
         ranges: Ranges { function: original, homes: original.homes(), local_size },
         racing: racing.unwrap_or_default(),
-        all_atomics_order: takes_locks || original.placed().any(|value| matches!(original.op(value), Op::Fence(_))),
+        all_atomics_order: crate::locks::waits_on_an_atomic(original)
+            || original.placed().any(|value| matches!(original.op(value), Op::Fence(_))),
         inserted_into: FxHashSet::default(),
         firsts: Vec::new(),
         bounds: FxHashMap::default(),

@@ -53,7 +53,7 @@ fn escaped(function: &Function, roots: &Roots) -> FxHashSet<ObjectId> {
     for user in function.placed() {
         let op = function.op(user);
         let pointers = match op {
-            Op::Compare(..) | Op::SpaceOf(_) | Op::Declare(..) => continue,
+            Op::Compare(..) | Op::SpaceOf(_) | Op::Declare(..) | Op::Observe(_) => continue,
             _ if op.access().is_some() => op.operands()[1..].to_vec(),
             _ if roots.of[user].only().is_some() && !sources(op).is_empty() => continue,
             _ => op.operands().to_vec(),

@@ -155,6 +155,7 @@ fn count_instruction(function: &Function, value: Value, counts: &mut Counts) {
     let class = match *op {
         // These only name registers, or become part of another instruction.
         Op::Phi(_) | Op::Part(..) | Op::Declare(..) | Op::Cast(CastOp::Bits | CastOp::Truncate, _) => return,
+        Op::Poll | Op::Observe(_) => return,
         Op::Offset { index, .. } if function.signed_constant(index).is_some() => return,
         Op::Cast(CastOp::SignExtend | CastOp::ZeroExtend, _) => IntegerInstructions,
         Op::Cast(..) => ConversionInstructions,
