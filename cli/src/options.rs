@@ -29,7 +29,8 @@ impl SettingOptions {
     pub fn engine(&self) -> anyhow::Result<Arc<Engine>> {
         let settings = self.settings()?;
         softwarp_engine::start_log(&settings);
-        Ok(Engine::new(settings)?)
+        let tools = softwarp_tools::choose(&settings)?;
+        Ok(softwarp_runtime::Device::new(settings, tools)?.engine().clone())
     }
 }
 

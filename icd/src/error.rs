@@ -1,7 +1,7 @@
 //! An OpenCL error code with its reason in words.
 
 use opencl_sys::*;
-use std::any::Any;
+use softwarp_runtime as runtime;
 use std::fmt;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -33,11 +33,6 @@ impl Error {
     pub fn new(code: cl_int, reason: impl Into<String>) -> Self {
         Self { code, reason: reason.into() }
     }
-
-    pub fn from_panic(payload: Box<dyn Any + Send>) -> Self {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        Self::new(CL_OUT_OF_RESOURCES, format!("a bug in Softwarp: {}", text.unwrap_or("it panicked")))
-    }
 }
 
 impl From<softwarp_engine::Error> for Error {
@@ -45,6 +40,26 @@ impl From<softwarp_engine::Error> for Error {
         let code = match error {
             softwarp_engine::Error::OutOfMemory(_) => CL_OUT_OF_HOST_MEMORY,
             _ => CL_OUT_OF_RESOURCES,
+        };
+        Self::new(code, error.to_string())
+    }
+}
+
+impl From<runtime::Error> for Error {
+    #[cold]
+    fn from(error: runtime::Error) -> Self {
+        use runtime::Error::*;
+        let code = match error {
+            Engine(error) => return error.into(),
+            DependencyFailed(cause) => {
+                let reason = format!("an awaited event failed with {}", Self::from(*cause));
+                return Self::new(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, reason);
+            }
+            AllocationFailed(_) => CL_MEM_OBJECT_ALLOCATION_FAILURE,
+            OutOfRange { .. } | AddressOverflow | NotAllocated(_) => CL_INVALID_VALUE,
+            Aborted(status) => status,
+            AlreadyEnded => CL_INVALID_OPERATION,
+            QueueFault(_) | Panicked(_) => CL_OUT_OF_RESOURCES,
         };
         Self::new(code, error.to_string())
     }

@@ -3,9 +3,7 @@
 //! A handle is the address of a slot in a table that only grows. So any value can be checked without being
 //! dereferenced, and the loader still finds the dispatch table behind a handle that was released.
 
-use crate::api::dispatch::DISPATCH;
-use crate::error::{Error, Result, bail, ensure};
-use crate::runtime::context::Context;
+use crate::error::{Error, Result, ensure};
 use opencl_sys::{cl_icd::cl_icd_dispatch, cl_int, cl_uint};
 use parking_lot::Mutex;
 use std::any::Any;
@@ -24,6 +22,12 @@ pub struct Kind {
     pub invalid: cl_int,
 }
 
+/// The context that an object belongs to.
+pub trait Owner {
+    /// Tells the application's callback what went wrong in a call or a command.
+    fn report(&self, place: &str, error: &Error);
+}
+
 /// Something that an application can hold.
 pub trait Object: Any + Send + Sync {
     fn kind() -> Kind
@@ -36,7 +40,7 @@ pub trait Object: Any + Send + Sync {
     fn title(&self) -> Option<&str>;
 
     /// The context that is told of errors in calls on this object.
-    fn owner(&self) -> Option<&Context>;
+    fn owner(&self) -> Option<&dyn Owner>;
 }
 
 /// Implements [`Object`] for a type with the field `identity`.
@@ -57,7 +61,7 @@ macro_rules! object {
                 None$(.or($title))?
             }
 
-            fn owner(&self) -> Option<&$crate::runtime::context::Context> {
+            fn owner(&self) -> Option<&dyn $crate::handle::Owner> {
                 let $this = self;
                 $owner
             }
@@ -117,12 +121,20 @@ static CHUNKS: [OnceLock<Box<[Slot]>>; 32] = [const { OnceLock::new() }; 32];
 static LABELS: AtomicU64 = AtomicU64::new(1);
 static FREE: Mutex<VecDeque<&Slot>> = Mutex::new(VecDeque::new());
 
+static DISPATCH: OnceLock<&cl_icd_dispatch> = OnceLock::new();
+
+/// Gives the table that every handle starts with, before the first handle is made.
+pub fn set_dispatch_table(table: &'static cl_icd_dispatch) {
+    DISPATCH.get_or_init(|| table);
+}
+
 impl Slot {
     fn take() -> &'static Self {
         let mut free = FREE.lock();
         if free.len() <= RESTING {
             let index = CHUNKS.iter().take_while(|chunk| chunk.get().is_some()).count();
-            let empty = |_| Self { dispatch: &DISPATCH, state: Mutex::default() };
+            let dispatch = DISPATCH.get().expect("every way into the library sets the table");
+            let empty = |_| Self { dispatch, state: Mutex::default() };
             let chunk = CHUNKS[index].get_or_init(|| (0..FIRST_CHUNK << index).map(empty).collect());
             chunk.iter().rev().for_each(|slot| free.push_front(slot));
         }
@@ -223,19 +235,4 @@ pub fn release<T: Object>(object: Arc<T>) -> Result<()> {
         state.held = None;
     }
     Ok(())
-}
-
-/// Checks that an object belongs to a context.
-pub fn check_context<T: Object>(object: &T, context: &Context) -> Result<()> {
-    if object.owner().is_some_and(|owner| ptr::eq(owner, context)) {
-        return Ok(());
-    }
-    bail!(opencl_sys::CL_INVALID_CONTEXT, "the {} belongs to another context", T::kind().name)
-}
-
-/// The object behind a handle, which must belong to the context.
-pub fn get_in<T: Object>(handle: Handle, context: &Context) -> Result<Arc<T>> {
-    let object = get::<T>(handle)?;
-    check_context(&*object, context)?;
-    Ok(object)
 }

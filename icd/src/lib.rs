@@ -1,7 +1,14 @@
-//! The OpenCL platform. `api` validates and converts; `runtime` holds the objects.
+//! The OpenCL platform: validation, handles and queries, over `softwarp_runtime`.
+//!
+//! Each module imports only those that come before it here: `error`, `parameters`, `handle`, `objects`, `trace`,
+//! `warnings`, `platform`, `api`, `exports`.
 
 mod api;
 mod error;
+mod exports;
 mod handle;
-mod runtime;
-mod tools;
+mod objects;
+mod parameters;
+mod platform;
+mod trace;
+mod warnings;

@@ -7,7 +7,7 @@ use syn::{FnArg, GenericArgument, Ident, ItemFn, Pat, PathArguments, ReturnType,
 
 /// Turns a function that returns a `Result` into a C entry point that goes through `api::call`.
 ///
-/// Parameters of the types in `api::parameters` stand for one or more C parameters, and `Arc<T>` for a handle, which
+/// Parameters of the types in `parameters` stand for one or more C parameters, and `Arc<T>` for a handle, which
 /// is checked. `Result<()>` becomes a status. Any other result becomes a pointer, and adds the parameter
 /// `errcode_ret` unless the attribute is `#[entry(no_status)]`.
 #[proc_macro_attribute]
@@ -25,7 +25,7 @@ pub fn entry(attribute: proc_macro::TokenStream, item: proc_macro::TokenStream) 
             fn body(#inputs) #output #block
             let outcome = crate::api::call::run(
                 stringify!(#name),
-                || vec![#(unsafe { crate::tools::Argument::new(stringify!(#names), stringify!(#types), #names) }),*],
+                || vec![#(unsafe { crate::trace::Argument::new(stringify!(#names), stringify!(#types), #names) }),*],
                 || body(#(#conversions),*),
             );
             #finish

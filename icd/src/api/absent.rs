@@ -2,7 +2,7 @@
 
 use super::call;
 use super::prelude::*;
-use crate::runtime::program::Program;
+use crate::objects::program::Program;
 
 #[entry]
 fn clCreatePipe(

@@ -2,13 +2,12 @@
 
 use super::memory::{check_allocation_size, check_host_pointer, inherit_flags, memory_properties, own_flags};
 use super::prelude::*;
-use crate::runtime::device::BASE_ALIGNMENT;
-use crate::runtime::memory::Storage;
-use crate::runtime::transfer::{Region, Shape, Transfer};
+use crate::objects::memory::Storage;
+use softwarp_runtime::BASE_ALIGNMENT;
 
 /// The buffer behind a handle, which must belong to the context.
 pub fn get_buffer(handle: cl_mem, context: &Context) -> Result<Arc<Memory>> {
-    let memory = handle::get_in::<Memory>(handle, context)?;
+    let memory = context.get::<Memory>(handle)?;
     ensure!(memory.image.is_none(), CL_INVALID_MEM_OBJECT, "the memory object is an image, not a buffer");
     Ok(memory)
 }
@@ -24,18 +23,20 @@ fn create(
     check_allocation_size(&context, size, CL_INVALID_BUFFER_SIZE)?;
     check_host_pointer(flags, host_ptr)?;
     let address = host_ptr.expose_provenance();
-    let fits = context.device.allocations.shared(&context, address, 1).is_none_or(|svm| svm.holds(address, size));
+    let fits = context.core.find(address, 1).is_none_or(|svm| svm.holds(address, size));
     ensure!(fits, CL_INVALID_BUFFER_SIZE, "the buffer reaches past the end of the SVM allocation at host_ptr");
-    let storage = if flags & CL_MEM_USE_HOST_PTR == 0 { Storage::Fresh } else { Storage::Host(address) };
+    // SAFETY: with either flag, `host_ptr` points at `size` bytes.
+    let host_bytes = unsafe { In::new(host_ptr.cast_const()) };
+    let storage = if flags & CL_MEM_USE_HOST_PTR != 0 {
+        Storage::Host(address)
+    } else if flags & CL_MEM_COPY_HOST_PTR != 0 {
+        Storage::CopyOf(host_bytes.bytes("host_ptr", size)?)
+    } else {
+        Storage::Fresh
+    };
     let mut buffer = Memory::new(context, flags, size, storage)?;
     buffer.properties = properties;
-    let buffer = Arc::new(buffer);
-    if flags & CL_MEM_COPY_HOST_PTR != 0 {
-        // SAFETY: with this flag, `host_ptr` points at `size` bytes.
-        let source = unsafe { Region::host(host_ptr, 0, Shape::line(size)) };
-        Transfer::copy(Region::within(&buffer, 0, Shape::line(size))?, source).run(&buffer.context.device.engine);
-    }
-    Ok(buffer)
+    Ok(Arc::new(buffer))
 }
 
 #[entry]

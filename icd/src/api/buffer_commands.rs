@@ -3,21 +3,21 @@
 use super::buffer::get_buffer;
 use super::memory::{self, check_host_access};
 use super::prelude::*;
-use crate::runtime::transfer::{Region, Shape, Transfer};
+use softwarp_runtime::{Rect, Region, Transfer};
 
 /// The size of `long16`.
 const LARGEST_PATTERN: usize = 128;
 
-/// A box of bytes, as an offset and a shape.
-pub type Placed = (usize, Shape);
+/// A box of bytes, as an offset and a rectangle.
+pub type Placed = (usize, Rect);
 
 /// The application's memory that a command reads or writes.
-pub fn host_region(name: &str, pointer: *const c_void, (offset, shape): Placed) -> Result<Region> {
+pub fn host_region(name: &str, pointer: *const c_void, (offset, rect): Placed) -> Result<Region> {
     ensure!(!pointer.is_null(), CL_INVALID_VALUE, "{name} is null");
-    let end = shape.span()?.checked_add(offset).and_then(|end| end.checked_add(pointer.addr()));
+    let end = rect.span()?.checked_add(offset).and_then(|end| end.checked_add(pointer.addr()));
     ensure!(end.is_some(), CL_INVALID_VALUE, "the region at {name} reaches past the end of the address space");
     // SAFETY: the application keeps the memory that it gives to a command valid until the command has ended.
-    Ok(unsafe { Region::host(pointer, offset, shape) })
+    Ok(unsafe { Region::at_address(pointer.expose_provenance() + offset, rect) })
 }
 
 /// The pattern for filling `size` bytes from `start`, an offset or an address.
@@ -47,19 +47,19 @@ fn rectangle(side: &str, origin: In<usize>, region: In<usize>, row_pitch: usize,
         CL_INVALID_VALUE,
         "{side}_slice_pitch is {slice_pitch}, not a multiple of the row pitch {row_pitch} that is at least {least}"
     );
-    let shape = Shape { extent, pitches: [row_pitch, slice_pitch.max(least)] };
-    Ok((shape.offset_of(origin)?, shape))
+    let rect = Rect { extent, pitches: [row_pitch, slice_pitch.max(least)] };
+    Ok((rect.offset_of(origin)?, rect))
 }
 
 /// The part of a buffer that the host reads (`CL_MAP_READ`) or writes (`CL_MAP_WRITE`).
-fn accessed(buffer: &Arc<Memory>, (offset, shape): Placed, access: cl_map_flags) -> Result<Region> {
-    let region = Region::within(buffer, offset, shape)?;
+fn accessed(buffer: &Arc<Memory>, (offset, rect): Placed, access: cl_map_flags) -> Result<Region> {
+    let region = Region::within(buffer.clone(), offset, rect)?;
     check_host_access(buffer, access)?;
     Ok(region)
 }
 
 fn copy(source: &Arc<Memory>, from: Placed, target: &Arc<Memory>, to: Placed) -> Result<Transfer> {
-    let (from, to) = (Region::within(source, from.0, from.1)?, Region::within(target, to.0, to.1)?);
+    let (from, to) = (Region::within(source.clone(), from.0, from.1)?, Region::within(target.clone(), to.0, to.1)?);
     let overlaps = source.shares_storage_with(target) && from.overlaps(&to);
     ensure!(!overlaps, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
     Ok(Transfer::copy(to, from))
@@ -77,8 +77,8 @@ fn clEnqueueReadBuffer(
 ) -> Result<()> {
     let buffer = get_buffer(buffer, &queue.context)?;
     let command = Enqueue::new(&queue, CL_COMMAND_READ_BUFFER, events)?.blocking(blocking_read);
-    let target = host_region("ptr", ptr, (0, Shape::line(size)))?;
-    command.transfer(Transfer::copy(target, accessed(&buffer, (offset, Shape::line(size)), CL_MAP_READ)?))
+    let target = host_region("ptr", ptr, (0, Rect::line(size)))?;
+    command.transfer(Transfer::copy(target, accessed(&buffer, (offset, Rect::line(size)), CL_MAP_READ)?))
 }
 
 #[entry]
@@ -93,8 +93,8 @@ fn clEnqueueWriteBuffer(
 ) -> Result<()> {
     let buffer = get_buffer(buffer, &queue.context)?;
     let command = Enqueue::new(&queue, CL_COMMAND_WRITE_BUFFER, events)?.blocking(blocking_write);
-    let source = host_region("ptr", ptr, (0, Shape::line(size)))?;
-    command.transfer(Transfer::copy(accessed(&buffer, (offset, Shape::line(size)), CL_MAP_WRITE)?, source))
+    let source = host_region("ptr", ptr, (0, Rect::line(size)))?;
+    command.transfer(Transfer::copy(accessed(&buffer, (offset, Rect::line(size)), CL_MAP_WRITE)?, source))
 }
 
 #[entry]
@@ -153,7 +153,7 @@ fn clEnqueueCopyBuffer(
 ) -> Result<()> {
     let (source, target) = (get_buffer(src_buffer, &queue.context)?, get_buffer(dst_buffer, &queue.context)?);
     let command = Enqueue::new(&queue, CL_COMMAND_COPY_BUFFER, events)?;
-    command.transfer(copy(&source, (src_offset, Shape::line(size)), &target, (dst_offset, Shape::line(size)))?)
+    command.transfer(copy(&source, (src_offset, Rect::line(size)), &target, (dst_offset, Rect::line(size)))?)
 }
 
 #[entry]
@@ -192,7 +192,7 @@ fn clEnqueueFillBuffer(
     let buffer = get_buffer(buffer, &queue.context)?;
     let command = Enqueue::new(&queue, CL_COMMAND_FILL_BUFFER, events)?;
     let pattern = fill_pattern(&pattern, pattern_size, offset, size)?;
-    command.transfer(Transfer::fill(Region::within(&buffer, offset, Shape::line(size))?, pattern))
+    command.transfer(Transfer::fill(Region::within(buffer, offset, Rect::line(size))?, pattern))
 }
 
 #[entry]
@@ -208,5 +208,5 @@ fn clEnqueueMapBuffer(
     let buffer = get_buffer(buffer, &queue.context)?;
     let command = Enqueue::new(&queue, CL_COMMAND_MAP_BUFFER, events)?.blocking(blocking_map);
     ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
-    memory::map(command, buffer, map_flags, offset, Shape::line(size))
+    memory::map(command, buffer, map_flags, offset, Rect::line(size))
 }

@@ -2,7 +2,7 @@
 
 use super::device::check_devices;
 use super::prelude::*;
-use crate::runtime::program::{Headers, Origin, Program};
+use crate::objects::program::{Headers, Origin, Program};
 use softwarp_abi::program::ModuleKind;
 
 /// The codes after which the work was tried, so that the application's callback is due.
@@ -31,11 +31,11 @@ fn embedded_headers(context: &Context, programs: &[cl_program], names: In<*const
         return Ok(Headers::new());
     }
     let header = |(&program, &name)| {
-        let Origin::Source(text) = &handle::get_in::<Program>(program, context)?.origin else {
+        let Origin::Source(text) = &context.get::<Program>(program)?.origin else {
             bail!(CL_INVALID_PROGRAM, "a header is not a program made from source");
         };
         // SAFETY: each name is a C string.
-        Ok((unsafe { Text::new(name) }.required("a header's name")?.into_owned(), text.clone()))
+        Ok((unsafe { Text::new(name) }.required("a header's name")?.into_owned(), text.to_vec()))
     };
     programs.iter().zip(names.slice("header_include_names", programs.len())?).map(header).collect()
 }
@@ -79,7 +79,7 @@ fn clLinkProgram(
     user_data: *mut c_void,
 ) -> Result<(cl_program, Result<()>)> {
     check_request(&device_list, pfn_notify, user_data)?;
-    let input = |&program| handle::get_in::<Program>(program, &context)?.link_input();
+    let input = |&program| context.get::<Program>(program)?.link_input();
     let inputs = input_programs.required("input_programs")?.iter().map(input).collect::<Result<_>>()?;
     let program = Program::new(context, Origin::Linked);
     let result = program.link(inputs, &options.or_empty());

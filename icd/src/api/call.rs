@@ -2,7 +2,8 @@
 
 use crate::error::{Error, Result};
 use crate::handle::{self, Handle, Object};
-use crate::tools::{self, Argument, Value, trace};
+use crate::trace::{self, Argument, Value};
+use crate::warnings;
 use opencl_sys::{CL_SUCCESS, cl_int};
 use std::ffi::c_void;
 use std::panic::{self, AssertUnwindSafe};
@@ -91,11 +92,11 @@ pub fn run<T: Returned>(
     arguments: impl Fn() -> Vec<Argument>,
     body: impl FnOnce() -> Result<T>,
 ) -> Outcome {
-    let traced = tools::are_on().then(|| Box::new(trace::Call::begin(name, &arguments())));
+    let traced = trace::is_on().then(|| Box::new(trace::Call::begin(name, &arguments())));
     let (value, result) = match panic::catch_unwind(AssertUnwindSafe(|| body().map(T::into_c))) {
         Ok(Ok(returned)) => returned,
         Ok(Err(error)) => (ptr::null_mut(), Err(error)),
-        Err(panic) => (ptr::null_mut(), Err(Error::from_panic(panic))),
+        Err(panic) => (ptr::null_mut(), Err(softwarp_runtime::Error::from_panic(panic).into())),
     };
     if let Some(call) = traced {
         call.end(value, &result);
@@ -109,7 +110,7 @@ pub fn run<T: Returned>(
 #[cold]
 fn explain(name: &str, arguments: &[Argument], error: &Error) {
     log::warn!("{}: {error}", trace::signature(name, arguments));
-    tools::check::warn("failed-call", || format!("{name}: {error}"));
+    warnings::tell_tools("failed-call", &format!("{name}: {error}"));
     let object =
         |argument: &Argument| if let Value::Pointer(pointer) = argument.value { handle::find(pointer) } else { None };
     let owned = arguments.iter().filter_map(object).find(|object| object.owner().is_some());

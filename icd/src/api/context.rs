@@ -2,8 +2,8 @@
 
 use super::device::{check_devices, find_device};
 use super::prelude::*;
-use crate::runtime::context::Listener;
-use crate::runtime::device::Platform;
+use crate::objects::context::Listener;
+use crate::platform::Platform;
 use std::ffi::CString;
 
 type Notify = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;

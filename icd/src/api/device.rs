@@ -2,8 +2,8 @@
 
 use super::platform::{check_listing, check_platform};
 use super::prelude::*;
-use crate::runtime::device::PLATFORM;
-use crate::runtime::system;
+use crate::platform::PLATFORM;
+use softwarp_runtime::system;
 
 const TYPES: cl_device_type = CL_DEVICE_TYPE_DEFAULT
     | CL_DEVICE_TYPE_CPU

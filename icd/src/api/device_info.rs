@@ -1,9 +1,10 @@
 //! The answers to device queries, as tables by subject. The limits and features come from the device profile.
 
 use super::prelude::*;
-use crate::runtime::device::*;
-use crate::runtime::system;
+use crate::objects::device::*;
+use crate::platform::PLATFORM;
 use softwarp_abi::variant::Isa;
+use softwarp_runtime::{BASE_ALIGNMENT, system};
 
 pub const VERSION: cl_version = make_version(3, 0, 0);
 pub const QUEUE_FLAGS: cl_command_queue_properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
@@ -110,7 +111,7 @@ fn execution(device: &Device, query: cl_device_info) -> Option<Answer> {
     let profile = device.profile();
     let most_sub_groups = profile.max_work_group_size.div_ceil(SUB_GROUP_SIZES[0] as u32);
     Some(match query {
-        CL_DEVICE_MAX_COMPUTE_UNITS => (device.engine.threads() as cl_uint).into(),
+        CL_DEVICE_MAX_COMPUTE_UNITS => (device.core.cores() as cl_uint).into(),
         CL_DEVICE_MAX_CLOCK_FREQUENCY => system::clock_megahertz().into(),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::array(&profile.max_work_item_sizes.map(|size| size as usize)),
@@ -180,7 +181,7 @@ fn arithmetic(device: &Device, query: cl_device_info) -> Option<Answer> {
     const DOT_INPUTS: cl_bitfield =
         CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED;
     let profile = device.profile();
-    let software_fma = when(device.engine.isa() == Isa::Sse42, CL_FP_FMA);
+    let software_fma = when(device.engine().isa() == Isa::Sse42, CL_FP_FMA);
     let single = IEEE | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | when(profile.denormals, CL_FP_DENORM);
     Some(match query {
         CL_DEVICE_SINGLE_FP_CONFIG => (single & !software_fma).into(),

@@ -1,12 +1,14 @@
 //! What all `clEnqueue*` calls share: the wait list, and the event that they return.
 
-use super::prelude::*;
-use crate::runtime::event::{Event, EventList};
-use crate::runtime::launch::Launch;
-use crate::runtime::queue::Command;
-use crate::runtime::transfer::Transfer;
-use crate::tools::timeline::Span;
-use crate::tools::trace::{self, Output};
+use crate::error::{Error, Result};
+use crate::handle;
+use crate::objects::event::{Event, EventData};
+use crate::objects::queue::Queue;
+use crate::parameters::{List, Out};
+use crate::trace::{self, Output};
+use opencl_sys::*;
+use softwarp_runtime::{Command, EventList, Operation, SubmitOptions, Transfer};
+use std::sync::Arc;
 
 /// The three parameters that end every command.
 pub struct Events {
@@ -24,21 +26,22 @@ impl Events {
 /// A command whose queue and wait list have been checked.
 pub struct Enqueue<'a> {
     queue: &'a Arc<Queue>,
-    command: Command,
+    command_type: cl_command_type,
+    wait_list: EventList,
+    is_blocking: bool,
     event: Option<Out<cl_event>>,
-    span: Option<Box<Span>>,
 }
 
 impl<'a> Enqueue<'a> {
     pub fn new(queue: &'a Arc<Queue>, command_type: cl_command_type, events: Events) -> Result<Self> {
-        let awaited = |&handle| {
-            handle::get_in::<Event>(handle, &queue.context).map_err(|error| match error.code {
-                CL_INVALID_EVENT => Error::new(CL_INVALID_EVENT_WAIT_LIST, error.reason),
-                _ => error,
-            })
+        let in_wait_list = |error: Error| match error.code {
+            CL_INVALID_EVENT => Error::new(CL_INVALID_EVENT_WAIT_LIST, error.reason),
+            _ => error,
         };
-        let handles = events.wait_list.optional("event_wait_list", CL_INVALID_EVENT_WAIT_LIST)?;
-        let wait_list = handles.iter().map(awaited).collect::<Result<_>>()?;
+        let mut wait_list = EventList::new();
+        for &handle in events.wait_list.optional("event_wait_list", CL_INVALID_EVENT_WAIT_LIST)? {
+            wait_list.push(queue.context.get::<Event>(handle).map_err(in_wait_list)?);
+        }
         Ok(Self::after(queue, command_type, wait_list, Some(events.event)))
     }
 
@@ -49,40 +52,21 @@ impl<'a> Enqueue<'a> {
         wait_list: EventList,
         event: Option<Out<cl_event>>,
     ) -> Self {
-        let wants_event = event.as_ref().is_some_and(|event| !event.is_null());
-        let command =
-            Command { command_type, wait_list, is_tiny: false, is_blocking: false, wants_event, launches: None };
-        Self { queue, command, event, span: Span::new(queue, command_type) }
+        Self { queue, command_type, wait_list, is_blocking: false, event: event.filter(|event| !event.is_null()) }
     }
 
     pub fn blocking(mut self, blocking: cl_bool) -> Self {
-        self.command.is_blocking = blocking != CL_FALSE;
+        self.is_blocking = blocking != CL_FALSE;
         self
     }
 
-    /// Says more of the command on the timeline, if one is being written.
-    pub fn describe(mut self, describe: impl FnOnce(&mut Span)) -> Self {
-        if let Some(span) = &mut self.span {
-            describe(span);
-        }
-        self
-    }
-
-    pub fn launch(mut self, mut launch: Launch) -> Result<()> {
-        if let Some(target) = &mut launch.checked {
-            self.command.launches = Some(Box::new(target.enqueue(|own| self.queue.take_place(&self.command, own))));
-        }
-        self.run(launch.is_tiny(), move || launch.run())
-    }
-
-    /// See [`Command::is_tiny`].
-    pub fn run(mut self, is_tiny: bool, mut work: impl FnMut() -> Result<()> + Send + 'static) -> Result<()> {
-        self.command.is_tiny = is_tiny;
-        let work = move || match &mut self.span {
-            Some(span) => span.run(&mut work),
-            None => work(),
-        };
-        if let (Some(event), Some(out)) = (self.queue.submit(self.command, work)?, self.event) {
+    #[inline]
+    pub fn submit(self, operation: Operation) -> Result<()> {
+        let Self { queue, command_type, wait_list, is_blocking, event: out } = self;
+        let options = SubmitOptions { is_blocking, wants_event: out.is_some() };
+        let data = || EventData::command(queue.clone(), command_type);
+        let event = queue.core.submit(Command { operation, wait_list }, options, data)?;
+        if let (Some(event), Some(out)) = (event, out) {
             let handle = handle::retain(event);
             out.set(handle);
             trace::note(Output::Handle(handle));
@@ -91,25 +75,11 @@ impl<'a> Enqueue<'a> {
     }
 
     pub fn transfer(self, transfer: Transfer) -> Result<()> {
-        let engine = self.queue.context.device.engine.clone();
-        self.describe(|span| span.details["bytes"] = transfer.bytes().into()).run(transfer.is_tiny(), move || {
-            transfer.run(&engine);
-            Ok(())
-        })
+        self.submit(Operation::Transfer(transfer))
     }
 
-    /// A command with nothing to do but take its place in the order, and keep its objects alive until then.
-    pub fn hold(self, objects: impl Send + 'static) -> Result<()> {
-        self.step(move || {
-            let _alive = &objects;
-        })
-    }
-
-    /// A command that takes no time and cannot fail.
-    pub fn step(self, work: impl Fn() + Send + 'static) -> Result<()> {
-        self.run(true, move || {
-            work();
-            Ok(())
-        })
+    /// A command with nothing to do but take its place in the order.
+    pub fn submit_empty(self) -> Result<()> {
+        self.submit(Operation::Hold(Vec::new()))
     }
 }

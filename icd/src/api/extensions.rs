@@ -1,4 +1,4 @@
-//! The functions that are found by name, and the library's only exported symbols.
+//! The functions that are found by name.
 
 use super::platform::{self, check_platform};
 use super::prelude::*;
@@ -41,25 +41,4 @@ fn clGetExtensionFunctionAddress(func_name: Text) -> Result<*mut c_void> {
 fn clGetExtensionFunctionAddressForPlatform(platform: cl_platform_id, func_name: Text) -> Result<*mut c_void> {
     check_platform(platform)?;
     function(&func_name.required("func_name")?)
-}
-
-/// Exports forwarders rather than the entry points: the loader defines the same names, so the dynamic linker would
-/// bind the dispatch table's slots to the loader, which would then call itself for ever.
-macro_rules! export {
-    ($($symbol:literal $forwarder:ident($($parameter:ident: $type:ty),*) -> $result:ty = $entry:path;)*) => {$(
-        #[unsafe(export_name = $symbol)]
-        unsafe extern "C" fn $forwarder($($parameter: $type),*) -> $result {
-            // SAFETY: the caller's promises are passed on.
-            unsafe { $entry($($parameter),*) }
-        }
-    )*};
-}
-
-export! {
-    "clIcdGetPlatformIDsKHR" platform_ids(room: cl_uint, platforms: *mut cl_platform_id, count: *mut cl_uint) -> cl_int
-        = platform::clGetPlatformIDs;
-    "clGetPlatformInfo" platform_info(id: Handle, query: cl_uint, room: usize, value: Handle, size: *mut usize) -> cl_int
-        = platform::clGetPlatformInfo;
-    "clGetExtensionFunctionAddress" function_address(name: *const c_char) -> *mut c_void
-        = clGetExtensionFunctionAddress;
 }

@@ -2,38 +2,23 @@
 
 use super::buffer_commands::host_region;
 use super::prelude::*;
-use crate::runtime::program::Program;
-use crate::runtime::transfer::{Region, Shape, Transfer};
+use crate::objects::program::Program;
+use softwarp_runtime::{Rect, Region, Transfer};
 
 const CL_COMMAND_READ_GLOBAL_VARIABLE_INTEL: cl_command_type = 0x418e;
 const CL_COMMAND_WRITE_GLOBAL_VARIABLE_INTEL: cl_command_type = 0x418f;
 
-/// A part of a variable, and what keeps it alive.
-struct Part {
-    region: Region,
-    executable: Arc<softwarp_engine::Program>,
-}
-
-impl Part {
-    fn find(queue: &Queue, program: cl_program, name: Text, offset: usize, size: usize) -> Result<Self> {
-        let executable = handle::get_in::<Program>(program, &queue.context)?.executable()?;
-        let name = name.required("name")?;
-        let Some((start, length)) = executable.host_variable(&name) else {
-            bail!(CL_INVALID_ARG_VALUE, "the program has no variable `{name}` that the host may reach");
-        };
-        let fits = offset.checked_add(size).is_some_and(|end| end <= length);
-        ensure!(fits, CL_INVALID_VALUE, "{size} bytes from {offset} do not fit in the {length} of `{name}`");
-        Ok(Self { region: host_region(&name, start.cast(), (offset, Shape::line(size)))?, executable })
-    }
-
-    fn copy(self, command: Enqueue, queue: &Queue, direction: impl FnOnce(Region) -> Transfer) -> Result<()> {
-        let (transfer, engine) = (direction(self.region), queue.context.device.engine.clone());
-        command.run(transfer.is_tiny(), move || {
-            let _alive = &self.executable;
-            transfer.run(&engine);
-            Ok(())
-        })
-    }
+/// A part of a variable, which keeps its program alive.
+fn variable_region(queue: &Queue, program: cl_program, name: Text, offset: usize, size: usize) -> Result<Region> {
+    let executable = queue.context.get::<Program>(program)?.executable()?;
+    let name = name.required("name")?;
+    let Some((start, length)) = executable.host_variable(&name) else {
+        bail!(CL_INVALID_ARG_VALUE, "the program has no variable `{name}` that the host may reach");
+    };
+    let fits = offset.checked_add(size).is_some_and(|end| end <= length);
+    ensure!(fits, CL_INVALID_VALUE, "{size} bytes from {offset} do not fit in the {length} of `{name}`");
+    // SAFETY: the bytes lie within the variable.
+    Ok(unsafe { Region::in_program(executable, start.expose_provenance() + offset, Rect::line(size)) })
 }
 
 #[entry]
@@ -48,8 +33,8 @@ fn clEnqueueReadGlobalVariableINTEL(
     events: Events,
 ) -> Result<()> {
     let command = Enqueue::new(&queue, CL_COMMAND_READ_GLOBAL_VARIABLE_INTEL, events)?.blocking(blocking);
-    let target = host_region("ptr", ptr, (0, Shape::line(size)))?;
-    Part::find(&queue, program, name, offset, size)?.copy(command, &queue, |source| Transfer::copy(target, source))
+    let target = host_region("ptr", ptr, (0, Rect::line(size)))?;
+    command.transfer(Transfer::copy(target, variable_region(&queue, program, name, offset, size)?))
 }
 
 #[entry]
@@ -64,6 +49,6 @@ fn clEnqueueWriteGlobalVariableINTEL(
     events: Events,
 ) -> Result<()> {
     let command = Enqueue::new(&queue, CL_COMMAND_WRITE_GLOBAL_VARIABLE_INTEL, events)?.blocking(blocking);
-    let source = host_region("ptr", ptr, (0, Shape::line(size)))?;
-    Part::find(&queue, program, name, offset, size)?.copy(command, &queue, |target| Transfer::copy(target, source))
+    let source = host_region("ptr", ptr, (0, Rect::line(size)))?;
+    command.transfer(Transfer::copy(variable_region(&queue, program, name, offset, size)?, source))
 }

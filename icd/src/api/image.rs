@@ -5,22 +5,22 @@ use super::memory::{
     check_allocation_size, check_flags, check_host_pointer, inherit_flags, memory_properties, own_flags,
 };
 use super::prelude::*;
-use crate::runtime::device::IMAGE_ALIGNMENT;
-use crate::runtime::image::{Axis, Image, ImageType, Layout};
-use crate::runtime::image_format::Format;
-use crate::runtime::memory::Storage;
-use crate::runtime::transfer::{Region, Transfer};
+use crate::objects::device::IMAGE_ALIGNMENT;
+use crate::objects::image::{Axis, ImageLayout, ImageType};
+use crate::objects::image_format::Format;
+use crate::objects::memory::Storage;
+use softwarp_runtime::{Region, Transfer};
 
 pub fn check_image_support(context: &Context) -> Result<()> {
     ensure!(context.device.profile().images, CL_INVALID_OPERATION, "the device's profile has no images");
     Ok(())
 }
 
-pub fn layout_of(memory: &Memory) -> Result<Layout> {
-    let Some(image) = &memory.image else {
+pub fn layout_of(memory: &Memory) -> Result<ImageLayout> {
+    let Some(layout) = memory.image else {
         bail!(CL_INVALID_MEM_OBJECT, "the memory object is a buffer, not an image")
     };
-    Ok(image.layout)
+    Ok(layout)
 }
 
 fn is_supported(format: &Format, image_type: &ImageType, flags: cl_mem_flags) -> bool {
@@ -79,16 +79,20 @@ impl Request {
         image_type: ImageType,
         format: Format,
         extent: [usize; 3],
-    ) -> Result<Layout> {
+    ) -> Result<ImageLayout> {
         let (pitches, code) = ([desc.image_row_pitch, desc.image_slice_pitch], self.pitch_error);
         let has_pixels = !self.host_ptr.is_null() || !desc.buffer.is_null();
         ensure!(has_pixels || pitches == [0; 2], code, "the pitches must be 0 when host_ptr is null");
-        let layout = Layout::new(image_type, format, extent, pitches, code)?;
+        let layout = ImageLayout::new(image_type, format, extent, pitches, code)?;
         let (row, slice, pixel) = (layout.row_pitch, layout.slice_pitch, format.pixel_bytes());
         ensure!(row.is_multiple_of(pixel), code, "the row pitch {row} is not a multiple of a pixel's {pixel} bytes");
         ensure!(slice.is_multiple_of(row), code, "the slice pitch {slice} is not a multiple of the row pitch {row}");
         let slice_pixels = (row / pixel).saturating_mul(layout.along(Axis::Height).unwrap_or(1));
-        ensure!(slice_pixels <= Image::MAX_SLICE_PIXELS, CL_INVALID_IMAGE_SIZE, "the row pitch {row} is too large");
+        ensure!(
+            slice_pixels <= ImageLayout::MAX_SLICE_PIXELS,
+            CL_INVALID_IMAGE_SIZE,
+            "the row pitch {row} is too large"
+        );
         Ok(layout)
     }
 
@@ -96,18 +100,18 @@ impl Request {
         self,
         context: Arc<Context>,
         flags: cl_mem_flags,
-        layout: Layout,
+        layout: ImageLayout,
         storage: Storage,
     ) -> Result<Arc<Memory>> {
         check_allocation_size(&context, layout.bytes(), CL_MEM_OBJECT_ALLOCATION_FAILURE)?;
         let mut memory = Memory::new(context, flags, layout.bytes(), storage)?;
-        memory.image = Some(Image::new(layout, memory.address()));
+        memory.make_image(layout);
         memory.properties = self.properties;
         let memory = Arc::new(memory);
         if self.flags & CL_MEM_COPY_HOST_PTR != 0 {
-            let shape = layout.shape(layout.extent);
-            let source = host_region("host_ptr", self.host_ptr, (0, shape))?;
-            Transfer::copy(Region::within(&memory, 0, shape)?, source).run(&memory.context.device.engine);
+            let rect = layout.rect(layout.extent);
+            let source = host_region("host_ptr", self.host_ptr, (0, rect))?;
+            Transfer::copy(Region::within(memory.clone(), 0, rect)?, source).run(&memory.context.device.core);
         }
         Ok(memory)
     }
@@ -138,7 +142,7 @@ fn extent(desc: &cl_image_desc, image_type: &ImageType) -> Result<[usize; 3]> {
 
 /// The buffer or image whose memory the new image shares.
 fn parent(desc: &cl_image_desc, context: &Context) -> Result<Option<Arc<Memory>>> {
-    let parent = (!desc.buffer.is_null()).then(|| handle::get_in::<Memory>(desc.buffer, context));
+    let parent = (!desc.buffer.is_null()).then(|| context.get::<Memory>(desc.buffer));
     let parent = parent.transpose().map_err(|error| Error::new(CL_INVALID_IMAGE_DESCRIPTOR, error.reason))?;
     let parent_type = parent.as_ref().map(|parent| parent.object_type());
     let (is_allowed, allowed) = match desc.image_type {
@@ -154,9 +158,9 @@ fn parent(desc: &cl_image_desc, context: &Context) -> Result<Option<Arc<Memory>>
 }
 
 /// The layout of an image in its parent's memory.
-fn view_of(parent: &Memory, layout: Layout, desc: &cl_image_desc) -> Result<Layout> {
-    let Some(Image { layout: viewed, .. }) = &parent.image else {
-        let (needed, size) = (layout.bytes(), parent.size);
+fn view_of(parent: &Memory, layout: ImageLayout, desc: &cl_image_desc) -> Result<ImageLayout> {
+    let Some(viewed) = &parent.image else {
+        let (needed, size) = (layout.bytes(), parent.size());
         ensure!(needed <= size, CL_INVALID_IMAGE_SIZE, "the image takes {needed} bytes, and the buffer has {size}");
         let alignment = IMAGE_ALIGNMENT * layout.format.pixel_bytes();
         ensure!(
@@ -170,7 +174,7 @@ fn view_of(parent: &Memory, layout: Layout, desc: &cl_image_desc) -> Result<Layo
     ensure!(is_compatible, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format is not compatible with that of mem_object");
     let matches = layout.extent == viewed.extent && [0, viewed.row_pitch].contains(&desc.image_row_pitch);
     ensure!(matches, CL_INVALID_IMAGE_DESCRIPTOR, "the size or the row pitch is not that of mem_object");
-    Ok(Layout { format: layout.format, ..*viewed })
+    Ok(ImageLayout { format: layout.format, ..*viewed })
 }
 
 fn describe(image_type: cl_mem_object_type, extent: [usize; 3], pitches: [usize; 2]) -> Option<cl_image_desc> {

@@ -5,31 +5,31 @@ use super::buffer_commands::host_region;
 use super::image::layout_of;
 use super::memory::{self, check_host_access};
 use super::prelude::*;
-use crate::runtime::image::Layout;
-use crate::runtime::transfer::{Region, Shape, Transfer};
+use crate::objects::image::ImageLayout;
+use softwarp_runtime::{Rect, Region, Transfer};
 
 /// An image that a command names.
 struct Operand {
     memory: Arc<Memory>,
-    layout: Layout,
+    layout: ImageLayout,
 }
 
 impl Operand {
     fn new(handle: cl_mem, queue: &Queue) -> Result<Self> {
-        let memory = handle::get_in::<Memory>(handle, &queue.context)?;
+        let memory = queue.context.get::<Memory>(handle)?;
         Ok(Self { layout: layout_of(&memory)?, memory })
     }
 
     fn part(&self, origin: In<usize>, region: In<usize>) -> Result<Region> {
-        let (offset, shape) = self.layout.place(origin.triple("the origin")?, region.triple("region")?)?;
-        Region::within(&self.memory, offset, shape)
+        let (offset, rect) = self.layout.place(origin.triple("the origin")?, region.triple("region")?)?;
+        Ok(Region::within(self.memory.clone(), offset, rect)?)
     }
 
-    /// The shape that a region, which [`Self::part`] has accepted, has in other memory.
-    fn shape_elsewhere(&self, region: In<usize>, pitches: [usize; 2]) -> Result<Shape> {
-        let (Layout { image_type, format, .. }, region) = (self.layout, region.triple("region")?);
+    /// The rectangle that a region, which [`Self::part`] has accepted, has in other memory.
+    fn rect_elsewhere(&self, region: In<usize>, pitches: [usize; 2]) -> Result<Rect> {
+        let (ImageLayout { image_type, format, .. }, region) = (self.layout, region.triple("region")?);
         ensure!(image_type.has_slices() || pitches[1] == 0, CL_INVALID_VALUE, "a 1D or 2D image has no slice pitch");
-        Ok(Layout::new(image_type, format, region, pitches, CL_INVALID_VALUE)?.shape(region))
+        Ok(ImageLayout::new(image_type, format, region, pitches, CL_INVALID_VALUE)?.rect(region))
     }
 
     /// The part of a buffer that holds a region without gaps.
@@ -37,7 +37,7 @@ impl Operand {
         let is_made_from_it = self.layout.image_type.code == CL_MEM_OBJECT_IMAGE1D_BUFFER
             && self.memory.parent().is_some_and(|(parent, _)| Arc::ptr_eq(parent, buffer));
         ensure!(!is_made_from_it, CL_INVALID_MEM_OBJECT, "the image was made from this buffer");
-        Region::within(buffer, offset, self.shape_elsewhere(region, [0; 2])?)
+        Ok(Region::within(buffer.clone(), offset, self.rect_elsewhere(region, [0; 2])?)?)
     }
 }
 
@@ -56,7 +56,7 @@ fn clEnqueueReadImage(
     let image = Operand::new(image, &queue)?;
     let command = Enqueue::new(&queue, CL_COMMAND_READ_IMAGE, events)?.blocking(blocking_read);
     let source = image.part(origin, region)?;
-    let target = host_region("ptr", ptr, (0, image.shape_elsewhere(region, [row_pitch, slice_pitch])?))?;
+    let target = host_region("ptr", ptr, (0, image.rect_elsewhere(region, [row_pitch, slice_pitch])?))?;
     check_host_access(&image.memory, CL_MAP_READ)?;
     command.transfer(Transfer::copy(target, source))
 }
@@ -76,7 +76,7 @@ fn clEnqueueWriteImage(
     let image = Operand::new(image, &queue)?;
     let command = Enqueue::new(&queue, CL_COMMAND_WRITE_IMAGE, events)?.blocking(blocking_write);
     let target = image.part(origin, region)?;
-    let source = host_region("ptr", ptr, (0, image.shape_elsewhere(region, [input_row_pitch, input_slice_pitch])?))?;
+    let source = host_region("ptr", ptr, (0, image.rect_elsewhere(region, [input_row_pitch, input_slice_pitch])?))?;
     check_host_access(&image.memory, CL_MAP_WRITE)?;
     command.transfer(Transfer::copy(target, source))
 }
@@ -163,10 +163,10 @@ fn clEnqueueMapImage(
 ) -> Result<*mut c_void> {
     let Operand { memory, layout } = Operand::new(image, &queue)?;
     let command = Enqueue::new(&queue, CL_COMMAND_MAP_IMAGE, events)?.blocking(blocking_map);
-    let (offset, shape) = layout.place(origin.triple("origin")?, region.triple("region")?)?;
+    let (offset, rect) = layout.place(origin.triple("origin")?, region.triple("region")?)?;
     let lacks_slice_pitch = layout.image_type.has_slices() && image_slice_pitch.is_null();
     ensure!(!lacks_slice_pitch, CL_INVALID_VALUE, "image_slice_pitch is null, but the image has slices");
     image_row_pitch.required("image_row_pitch")?.set(layout.row_pitch);
     image_slice_pitch.set(layout.reported_slice_pitch());
-    memory::map(command, memory, map_flags, offset, shape)
+    memory::map(command, memory, map_flags, offset, rect)
 }

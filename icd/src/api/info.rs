@@ -1,9 +1,9 @@
 //! The answers of the `clGet*Info` calls.
 
-use super::parameters::Out;
 use crate::error::{Error, Result, ensure};
 use crate::handle::{self, Handle, Object};
-use crate::tools::trace::{self, Output};
+use crate::parameters::Out;
+use crate::trace::{self, Output};
 use bytemuck::Pod;
 use opencl_sys::*;
 use smallvec::SmallVec;

@@ -3,8 +3,8 @@
 use super::device::check_optional_device;
 use super::prelude::*;
 use super::program::kernel_names;
-use crate::runtime::kernel::Kernel;
-use crate::runtime::program::{Origin, Program};
+use crate::objects::kernel::Kernel;
+use crate::objects::program::{Origin, Program};
 use softwarp_abi::program::{ArgumentInfo, ArgumentKind, ImageAccess};
 
 #[entry]

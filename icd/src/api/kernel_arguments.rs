@@ -2,10 +2,11 @@
 
 use super::buffer::get_buffer;
 use super::prelude::*;
-use crate::runtime::kernel::{Argument, Kernel};
-use crate::runtime::sampler::Sampler;
-use crate::tools::trace::{self, Output};
+use crate::objects::kernel::{Argument, Kernel};
+use crate::objects::sampler::Sampler;
+use crate::trace::{self, Output};
 use softwarp_abi::program::{ArgumentInfo, ArgumentKind, ImageAccess};
+use softwarp_runtime::Composite;
 
 const IMAGE_TYPES: [(&str, cl_mem_object_type); 8] = [
     ("image1d_t", CL_MEM_OBJECT_IMAGE1D),
@@ -44,21 +45,19 @@ fn handle_in(value: In<c_void>, size: usize) -> Result<Handle> {
 /// Besides buffers this takes addresses in SVM and USM, which some SYCL runtimes pass like any other value.
 fn pointer_argument(context: &Context, parameter: &ArgumentInfo, value: Handle) -> Result<Argument> {
     let address = value.expose_provenance();
-    if value.is_null()
-        || (!handle::is_handle(value) && context.device.allocations.shared(context, address, 0).is_some())
-    {
+    if value.is_null() || (!handle::is_handle(value) && context.core.find(address, 0).is_some()) {
         return Ok(Argument::Pointer(address));
     }
     let buffer = get_buffer(value, context)?;
-    check_max_bytes(parameter, buffer.size)?;
+    check_max_bytes(parameter, buffer.size())?;
     Ok(Argument::Memory(Arc::downgrade(&buffer)))
 }
 
 fn image_argument(context: &Context, parameter: &ArgumentInfo, value: cl_mem) -> Result<Argument> {
-    let memory = handle::get_in::<Memory>(value, context)?;
+    let memory = context.get::<Memory>(value)?;
     let Some(image) = &memory.image else { bail!(CL_INVALID_MEM_OBJECT, "it takes an image, not a buffer") };
     let declared = IMAGE_TYPES.iter().find(|(name, _)| parameter.type_name.as_deref() == Some(name));
-    if let Some((name, _)) = declared.filter(|(_, object_type)| *object_type != image.layout.image_type.code) {
+    if let Some((name, _)) = declared.filter(|(_, object_type)| *object_type != image.image_type.code) {
         bail!(CL_INVALID_MEM_OBJECT, "it takes an {name}, and the image is of another type");
     }
     let forbidden = match parameter.access {
@@ -81,12 +80,12 @@ fn convert(context: &Context, parameter: &ArgumentInfo, size: usize, value: In<c
             parameter.type_name.iter().for_each(|name| trace::note(Output::Scalar(name, word)));
             Ok(Argument::Word(word))
         }
-        ArgumentKind::Composite { size: wanted } => Ok(Argument::composite(plain_bytes(&value, size, wanted)?)),
+        ArgumentKind::Composite { size: wanted } => {
+            Ok(Argument::Composite(Composite::new(plain_bytes(&value, size, wanted)?)))
+        }
         ArgumentKind::Global | ArgumentKind::Constant => pointer_argument(context, parameter, handle_in(value, size)?),
         ArgumentKind::Image => image_argument(context, parameter, handle_in(value, size)?),
-        ArgumentKind::Sampler => {
-            Ok(Argument::Word(handle::get_in::<Sampler>(handle_in(value, size)?, context)?.bits.into()))
-        }
+        ArgumentKind::Sampler => Ok(Argument::Word(context.get::<Sampler>(handle_in(value, size)?)?.bits.into())),
         ArgumentKind::Local => {
             ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "local memory takes a size, and a null arg_value");
             ensure!(size > 0, CL_INVALID_ARG_SIZE, "the size of local memory is 0");

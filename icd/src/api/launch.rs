@@ -2,11 +2,10 @@
 
 use super::buffer::get_buffer;
 use super::prelude::*;
-use crate::runtime::kernel::Kernel;
-use crate::runtime::launch::Launch;
-use crate::runtime::transfer::Shape;
-use crate::tools::check;
+use crate::objects::kernel::Kernel;
+use crate::objects::launch;
 use softwarp_engine::Range;
+use softwarp_runtime::{BufferRef, HostCall};
 
 /// The first `work_dim` values of an array, filled up to three.
 fn extents(name: &str, values: In<usize>, work_dim: cl_uint, filler: u64) -> Result<Option<[u64; 3]>> {
@@ -87,20 +86,15 @@ fn check_arguments(kernel: &Kernel) -> Result<()> {
     }
 }
 
-fn launch(command: Enqueue, kernel: &Kernel, range: &Range) -> Result<()> {
+fn enqueue(command: Enqueue, kernel: &Kernel, range: &Range) -> Result<()> {
     if let Some(local) = range.local {
         check_local_size(kernel, range.global, local)?;
     }
     if range.global.contains(&0) {
         check_arguments(kernel)?;
-        return command.hold(());
+        return command.submit_empty();
     }
-    let launch = Launch::new(kernel, range)?;
-    let command = command.describe(|span| {
-        span.name.clone_from(&kernel.info().name);
-        span.details = serde_json::json!({"offset": range.offset, "global": range.global, "local": range.local});
-    });
-    command.launch(launch)
+    command.submit(Operation::Launch(launch::prepare(kernel, range)?))
 }
 
 #[entry]
@@ -113,18 +107,18 @@ fn clEnqueueNDRangeKernel(
     local_work_size: In<usize>,
     events: Events,
 ) -> Result<()> {
-    handle::check_context(&*kernel, &queue.context)?;
+    queue.context.check_owns(&*kernel)?;
     let command = Enqueue::new(&queue, CL_COMMAND_NDRANGE_KERNEL, events)?;
     let range = global_range(work_dim, global_work_offset, global_work_size)?;
     let local = extents("local_work_size", local_work_size, work_dim, 1)?.or_else(|| implied_size(&kernel));
-    launch(command, &kernel, &Range { local, ..range })
+    enqueue(command, &kernel, &Range { local, ..range })
 }
 
 #[entry]
 fn clEnqueueTask(queue: Arc<Queue>, kernel: Arc<Kernel>, events: Events) -> Result<()> {
-    handle::check_context(&*kernel, &queue.context)?;
+    queue.context.check_owns(&*kernel)?;
     let range = Range { work_dim: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-    launch(Enqueue::new(&queue, CL_COMMAND_TASK, events)?, &kernel, &range)
+    enqueue(Enqueue::new(&queue, CL_COMMAND_TASK, events)?, &kernel, &range)
 }
 
 #[entry]
@@ -136,7 +130,7 @@ fn clGetKernelSuggestedLocalWorkSize(
     global_work_size: In<usize>,
     suggested_local_work_size: Out<usize>,
 ) -> Result<()> {
-    handle::check_context(&*kernel, &queue.context)?;
+    queue.context.check_owns(&*kernel)?;
     check_arguments(&kernel)?;
     let Range { global, .. } = global_range(work_dim, global_work_offset, global_work_size)?;
     ensure!(!global.contains(&0), CL_INVALID_GLOBAL_WORK_SIZE, "the range is empty");
@@ -153,7 +147,7 @@ fn native_arguments(
     size: usize,
     handles: &[cl_mem],
     places: In<*const c_void>,
-) -> Result<(Vec<u128>, Vec<Arc<Memory>>)> {
+) -> Result<(Vec<u128>, Vec<BufferRef>)> {
     ensure!(args.is_null() == (size == 0), CL_INVALID_VALUE, "args must be null exactly when cb_args is 0");
     ensure!(places.is_null() == handles.is_empty(), CL_INVALID_VALUE, "args_mem_loc does not go with mem_list");
     if size == 0 {
@@ -174,7 +168,7 @@ fn native_arguments(
         };
         *place = buffer.address().to_ne_bytes();
     }
-    Ok((block, buffers))
+    Ok((block, buffers.into_iter().map(|buffer| buffer as _).collect()))
 }
 
 #[entry]
@@ -190,12 +184,12 @@ fn clEnqueueNativeKernel(
     let command = Enqueue::new(&queue, CL_COMMAND_NATIVE_KERNEL, events)?;
     let Some(function) = user_func else { bail!(CL_INVALID_VALUE, "user_func is null") };
     let handles = mem_list.optional("mem_list", CL_INVALID_VALUE)?;
-    let (mut block, buffers) = native_arguments(&queue.context, args, cb_args, handles, args_mem_loc)?;
-    command.run(false, move || {
-        buffers.iter().for_each(|buffer| check::note_write(buffer.address(), Shape::line(buffer.size)));
-        let block = if block.is_empty() { std::ptr::null_mut() } else { block.as_mut_ptr() };
+    let (block, buffers) = native_arguments(&queue.context, args, cb_args, handles, args_mem_loc)?;
+    let call = move || {
+        let mut copy = block.clone();
+        let arguments = if copy.is_empty() { std::ptr::null_mut() } else { copy.as_mut_ptr() };
         // SAFETY: the application gave this function to be called with a copy of its arguments.
-        unsafe { function(block.cast()) };
-        Ok(())
-    })
+        unsafe { function(arguments.cast()) };
+    };
+    command.submit(Operation::HostCall(HostCall { function: Arc::new(call), buffers }))
 }

@@ -1,8 +1,7 @@
 //! What buffers and images have in common.
 
 use super::prelude::*;
-use crate::runtime::transfer::Shape;
-use crate::tools::check;
+use softwarp_runtime::{BufferRef, Rect, Region};
 
 const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -105,14 +104,13 @@ pub fn map(
     memory: Arc<Memory>,
     flags: cl_map_flags,
     offset: usize,
-    shape: Shape,
+    rect: Rect,
 ) -> Result<*mut c_void> {
-    memory.check_range(offset, shape.span()?)?;
+    let region = Region::within(memory.clone(), offset, rect)?;
     check_map_flags(flags)?;
     check_host_access(&memory, flags)?;
-    let address = memory.map(offset, shape, flags)?;
-    let mapped = memory.clone();
-    if let Err(error) = command.step(move || check::note_map(Some(&mapped), address, shape, flags)) {
+    let address = memory.map(offset, rect, flags)?;
+    if let Err(error) = command.submit(Operation::Map { region, is_for_writing: flags != CL_MAP_READ }) {
         return memory.unmap(address).and(Err(error));
     }
     Ok(pointer(address))
@@ -120,11 +118,12 @@ pub fn map(
 
 #[entry]
 fn clEnqueueUnmapMemObject(queue: Arc<Queue>, memobj: cl_mem, mapped_ptr: *mut c_void, events: Events) -> Result<()> {
-    let memory = handle::get_in::<Memory>(memobj, &queue.context)?;
+    let memory = queue.context.get::<Memory>(memobj)?;
     let command = Enqueue::new(&queue, CL_COMMAND_UNMAP_MEM_OBJECT, events)?;
     let address = mapped_ptr.addr();
     memory.unmap(address)?;
-    command.step(move || check::note_unmap(Some(&memory), address))
+    let offset = address - memory.address();
+    command.submit(Operation::Unmap(Region::within(memory, offset, Rect::line(0))?))
 }
 
 #[entry]
@@ -134,10 +133,12 @@ fn clEnqueueMigrateMemObjects(
     flags: cl_mem_migration_flags,
     events: Events,
 ) -> Result<()> {
-    let objects = mem_objects.required("mem_objects")?.iter().map(|&memory| handle::get_in(memory, &queue.context));
-    let objects: Vec<Arc<Memory>> = objects.collect::<Result<_>>()?;
+    let mut objects = Vec::<BufferRef>::new();
+    for &memory in mem_objects.required("mem_objects")? {
+        objects.push(queue.context.get::<Memory>(memory)?);
+    }
     check_migration_flags(flags)?;
-    Enqueue::new(&queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, events)?.hold(objects)
+    Enqueue::new(&queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, events)?.submit(Operation::Hold(objects))
 }
 
 #[entry]
@@ -168,16 +169,14 @@ fn clGetMemObjectInfo(memobj: Arc<Memory>, param_name: cl_mem_info, info: Info) 
     info.answer(match param_name {
         CL_MEM_TYPE => memobj.object_type().into(),
         CL_MEM_FLAGS => memobj.flags.into(),
-        CL_MEM_SIZE => memobj.size.into(),
+        CL_MEM_SIZE => memobj.size().into(),
         CL_MEM_HOST_PTR => host_pointer.unwrap_or(0).into(),
         CL_MEM_MAP_COUNT => (memobj.mappings().len() as cl_uint).into(),
         CL_MEM_REFERENCE_COUNT => memobj.identity.references().into(),
         CL_MEM_CONTEXT => context.into(),
         CL_MEM_ASSOCIATED_MEMOBJECT => parent.map(|(parent, _)| parent).into(),
         CL_MEM_OFFSET => parent.map_or(0, |(_, offset)| offset).into(),
-        CL_MEM_USES_SVM_POINTER => {
-            host_pointer.is_some_and(|address| context.device.allocations.shared(context, address, 1).is_some()).into()
-        }
+        CL_MEM_USES_SVM_POINTER => host_pointer.is_some_and(|address| context.core.find(address, 1).is_some()).into(),
         CL_MEM_PROPERTIES => Answer::array(&memobj.properties),
         _ => return unknown_query(param_name),
     })

@@ -1,19 +1,19 @@
 //! The C entry points. Each checks what its paragraph of the specification lists, then calls the runtime.
 //!
-//! `#[entry]` makes the C function out of a Rust one; see [`parameters`] for the types that it understands.
+//! `#[entry]` makes the C function out of a Rust one; see [`crate::parameters`] for the types that it understands.
 
 mod absent;
 mod buffer;
 mod buffer_commands;
 mod build;
-pub mod call;
+mod call;
 mod context;
 mod device;
 mod device_info;
 pub mod dispatch;
 mod enqueue;
 mod event;
-mod extensions;
+pub mod extensions;
 mod global_variables;
 mod image;
 mod image_commands;
@@ -22,8 +22,7 @@ mod kernel;
 mod kernel_arguments;
 mod launch;
 mod memory;
-pub mod parameters;
-mod platform;
+pub mod platform;
 mod program;
 mod queue;
 mod sampler;
@@ -34,12 +33,13 @@ mod usm;
 mod prelude {
     pub use super::enqueue::{Enqueue, Events};
     pub use super::info::{Answer, Info, unknown_query};
-    pub use super::parameters::*;
     pub(crate) use crate::error::{Error, Result, bail, ensure};
     pub(crate) use crate::handle::{self, Handle};
-    pub use crate::runtime::{context::Context, device::Device, memory::Memory, queue::Queue};
+    pub use crate::objects::{context::Context, device::Device, memory::Memory, queue::Queue};
+    pub use crate::parameters::*;
     pub use opencl_sys::*;
     pub use softwarp_icd_entry::entry;
+    pub use softwarp_runtime::Operation;
     pub use std::ffi::{c_char, c_void};
     pub use std::sync::Arc;
 }

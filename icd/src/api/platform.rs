@@ -2,7 +2,7 @@
 
 use super::device_info::{VERSION, extension_versions, version_text};
 use super::prelude::*;
-use crate::runtime::device::{PLATFORM, Platform};
+use crate::platform::{PLATFORM, Platform};
 
 /// The specification leaves a null platform to us, and there is only one.
 pub fn check_platform(platform: cl_platform_id) -> Result<()> {

@@ -2,8 +2,8 @@
 
 use super::device::check_devices;
 use super::prelude::*;
-use crate::runtime::binary::{Binary, Format};
-use crate::runtime::program::{Origin, Program};
+use crate::objects::binary::{Binary, Format};
+use crate::objects::program::{Origin, Program};
 
 #[entry]
 fn clCreateProgramWithSource(
@@ -24,7 +24,7 @@ fn clCreateProgramWithSource(
         // Applications often count the closing 0.
         source.extend_from_slice(&piece[..piece.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]);
     }
-    Ok(Program::new(context, Origin::Source(source)))
+    Ok(Program::new(context, Origin::Source(source.into())))
 }
 
 #[entry]

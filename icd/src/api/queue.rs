@@ -1,9 +1,9 @@
 //! Command queues, and the commands that only order others.
 
 use super::device_info::QUEUE_FLAGS;
-use super::event::same_context_events;
+use super::event::{same_context_events, untyped};
 use super::prelude::*;
-use crate::runtime::event::EventList;
+use softwarp_runtime::EventList;
 
 const QUEUE_PROPERTIES: cl_queue_properties = CL_QUEUE_PROPERTIES as cl_queue_properties;
 const QUEUE_SIZE: cl_queue_properties = CL_QUEUE_SIZE as cl_queue_properties;
@@ -74,7 +74,7 @@ fn clRetainCommandQueue(queue: Arc<Queue>) -> Result<()> {
 
 #[entry]
 fn clReleaseCommandQueue(queue: Arc<Queue>) -> Result<()> {
-    queue.flush();
+    queue.core.flush();
     handle::release(queue)
 }
 
@@ -94,38 +94,40 @@ fn clGetCommandQueueInfo(queue: Arc<Queue>, param_name: cl_command_queue_info, i
 
 #[entry]
 fn clFlush(queue: Arc<Queue>) -> Result<()> {
-    queue.flush();
+    queue.core.flush();
     Ok(())
 }
 
 #[entry]
 fn clFinish(queue: Arc<Queue>) -> Result<()> {
-    queue.finish()
+    Ok(queue.core.finish()?)
 }
 
 #[entry]
 fn clEnqueueMarkerWithWaitList(queue: Arc<Queue>, events: Events) -> Result<()> {
-    Enqueue::new(&queue, CL_COMMAND_MARKER, events)?.hold(())
+    Enqueue::new(&queue, CL_COMMAND_MARKER, events)?.submit(Operation::Marker)
 }
 
 #[entry]
 fn clEnqueueBarrierWithWaitList(queue: Arc<Queue>, events: Events) -> Result<()> {
-    Enqueue::new(&queue, CL_COMMAND_BARRIER, events)?.hold(())
+    Enqueue::new(&queue, CL_COMMAND_BARRIER, events)?.submit(Operation::Barrier)
 }
 
 #[entry]
 fn clEnqueueMarker(queue: Arc<Queue>, event: Out<cl_event>) -> Result<()> {
-    Enqueue::after(&queue, CL_COMMAND_MARKER, EventList::new(), Some(event.required("event")?)).hold(())
+    Enqueue::after(&queue, CL_COMMAND_MARKER, EventList::new(), Some(event.required("event")?))
+        .submit(Operation::Marker)
 }
 
 #[entry]
 fn clEnqueueBarrier(queue: Arc<Queue>) -> Result<()> {
-    Enqueue::after(&queue, CL_COMMAND_BARRIER, EventList::new(), None).hold(())
+    Enqueue::after(&queue, CL_COMMAND_BARRIER, EventList::new(), None).submit(Operation::Barrier)
 }
 
 #[entry]
 fn clEnqueueWaitForEvents(queue: Arc<Queue>, event_list: List<cl_event>) -> Result<()> {
     let events = same_context_events(&event_list)?;
-    handle::check_context(&*events[0], &queue.context)?;
-    Enqueue::after(&queue, CL_COMMAND_BARRIER, events, None).hold(())
+    queue.context.check_owns(&*events[0])?;
+    Enqueue::after(&queue, CL_COMMAND_BARRIER, events.into_iter().map(untyped).collect(), None)
+        .submit(Operation::Barrier)
 }

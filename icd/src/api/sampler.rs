@@ -2,7 +2,7 @@
 
 use super::image::check_image_support;
 use super::prelude::*;
-use crate::runtime::sampler::{Modes, Sampler};
+use crate::objects::sampler::{Modes, Sampler};
 
 #[entry]
 fn clCreateSampler(

@@ -3,41 +3,44 @@
 use super::buffer_commands::{fill_pattern, host_region};
 use super::memory::{check_allocation_size, check_map_flags, check_migration_flags};
 use super::prelude::*;
-use crate::runtime::allocation::Purpose;
-use crate::runtime::transfer::{Shape, Transfer};
-use crate::tools::check;
+use crate::objects::memory::rights;
+use softwarp_runtime::{Attributes, HostCall, MemoryKind, Rect, Region, Transfer};
+use std::any::Any;
 
 /// The specifications promise 128. Programs also ask for pages.
 const LARGEST_ALIGNMENT: cl_uint = 1 << 16;
 
 type FreeFunction = Option<unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void)>;
 
-/// Allocates SVM or USM.
-pub fn allocate(context: &Context, size: usize, alignment: cl_uint, purpose: Purpose) -> Result<*mut c_void> {
+/// Allocates SVM or USM, and keeps `data` with it.
+pub fn allocate(
+    context: &Context,
+    size: usize,
+    alignment: cl_uint,
+    attributes: Attributes,
+    data: impl Any + Send + Sync,
+) -> Result<*mut c_void> {
     ensure!(
         alignment == 0 || (alignment.is_power_of_two() && alignment <= LARGEST_ALIGNMENT),
         CL_INVALID_VALUE,
         "the alignment is {alignment}, not a power of two up to {LARGEST_ALIGNMENT}"
     );
     check_allocation_size(context, size, CL_INVALID_BUFFER_SIZE)?;
-    let address = context.device.allocations.allocate(context, size, alignment as usize, purpose);
-    address.map(pointer).map_err(|error| Error::new(CL_OUT_OF_RESOURCES, error.reason))
+    let address = context.core.allocate(size, alignment as usize, attributes, data);
+    address.map(pointer).map_err(|error| Error::new(CL_OUT_OF_RESOURCES, error.to_string()))
 }
 
 /// Checks that an address is null or starts an allocation of SVM or USM.
 pub fn check_freeable(context: &Context, address: usize) -> Result<()> {
-    let is_start =
-        || context.device.allocations.shared(context, address, 0).is_some_and(|found| found.address == address);
-    ensure!(address == 0 || is_start(), CL_INVALID_VALUE, "{address:#x} is not a live allocation of this context");
-    Ok(())
+    if address == 0 { Ok(()) } else { Ok(context.core.check_allocated(address)?) }
 }
 
 pub fn free(context: &Context, address: usize) -> Result<()> {
-    check_freeable(context, address).map(|()| context.device.allocations.free(address))
+    if address == 0 { Ok(()) } else { Ok(context.core.free(address)?) }
 }
 
 pub fn copy(command: Enqueue, target: *mut c_void, source: *const c_void, size: usize) -> Result<()> {
-    let line = (0, Shape::line(size));
+    let line = (0, Rect::line(size));
     let (target, source) = (host_region("dst_ptr", target, line)?, host_region("src_ptr", source, line)?);
     ensure!(!target.overlaps(&source), CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
     command.transfer(Transfer::copy(target, source))
@@ -50,8 +53,13 @@ pub fn fill(
     pattern_size: usize,
     size: usize,
 ) -> Result<()> {
-    let region = host_region("the pointer to fill", target, (0, Shape::line(size)))?;
+    let region = host_region("the pointer to fill", target, (0, Rect::line(size)))?;
     command.transfer(Transfer::fill(region, fill_pattern(&pattern, pattern_size, target.addr(), size)?))
+}
+
+fn mapped_region(svm_ptr: *mut c_void, size: usize) -> Region {
+    // SAFETY: it is for a map or an unmap, and never for a transfer.
+    unsafe { Region::at_address(svm_ptr.addr(), Rect::line(size)) }
 }
 
 #[entry(no_status)]
@@ -60,7 +68,8 @@ fn clSVMAlloc(context: Arc<Context>, flags: cl_svm_mem_flags, size: usize, align
     let is_access = matches!(flags & !sharing, 0 | CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY);
     ensure!(is_access, CL_INVALID_VALUE, "{flags:#x} is not a valid set of flags for SVM");
     ensure!(sharing != CL_MEM_SVM_ATOMICS, CL_INVALID_VALUE, "CL_MEM_SVM_ATOMICS needs CL_MEM_SVM_FINE_GRAIN_BUFFER");
-    allocate(&context, size, alignment, Purpose::Svm { flags })
+    let attributes = Attributes { kind: MemoryKind::Svm, rights: rights(flags), is_coarse: sharing == 0 };
+    allocate(&context, size, alignment, attributes, ())
 }
 
 #[entry(no_status)]
@@ -79,18 +88,18 @@ fn clEnqueueSVMFree(
     let command = Enqueue::new(&queue, CL_COMMAND_SVM_FREE, events)?;
     let pointers = svm_pointers.optional("svm_pointers", CL_INVALID_VALUE)?;
     let mut addresses: Vec<usize> = pointers.iter().map(|pointer| pointer.expose_provenance()).collect();
-    let (queue, data) = (queue.clone(), UserData::new(user_data));
     let Some(function) = pfn_free_func else {
-        addresses.iter().try_for_each(|&address| check_freeable(&queue.context, address))?;
-        return command.run(true, move || addresses.iter().try_for_each(|&address| free(&queue.context, address)));
+        addresses.retain(|&address| address != 0);
+        addresses.iter().try_for_each(|&address| queue.context.core.check_allocated(address))?;
+        return command.submit(Operation::Free(addresses));
     };
-    command.run(false, move || {
+    let (queue, data) = (queue.clone(), UserData::new(user_data));
+    let call = move || {
+        let mut pointers: Vec<_> = addresses.iter().copied().map(pointer).collect();
         // SAFETY: the application gave this function to be called with its pointers.
-        unsafe {
-            function(handle::peek(&queue), addresses.len() as cl_uint, addresses.as_mut_ptr().cast(), data.get())
-        };
-        Ok(())
-    })
+        unsafe { function(handle::peek(&queue), pointers.len() as cl_uint, pointers.as_mut_ptr(), data.get()) };
+    };
+    command.submit(Operation::HostCall(HostCall { function: Arc::new(call), buffers: Vec::new() }))
 }
 
 #[entry]
@@ -130,16 +139,14 @@ fn clEnqueueSVMMap(
     ensure!(!svm_ptr.is_null(), CL_INVALID_VALUE, "svm_ptr is null");
     ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
     check_map_flags(flags)?;
-    let address = svm_ptr.addr();
-    command.step(move || check::note_map(None, address, Shape::line(size), flags))
+    command.submit(Operation::Map { region: mapped_region(svm_ptr, size), is_for_writing: flags != CL_MAP_READ })
 }
 
 #[entry]
 fn clEnqueueSVMUnmap(queue: Arc<Queue>, svm_ptr: *mut c_void, events: Events) -> Result<()> {
     let command = Enqueue::new(&queue, CL_COMMAND_SVM_UNMAP, events)?;
     ensure!(!svm_ptr.is_null(), CL_INVALID_VALUE, "svm_ptr is null");
-    let address = svm_ptr.addr();
-    command.step(move || check::note_unmap(None, address))
+    command.submit(Operation::Unmap(mapped_region(svm_ptr, 0)))
 }
 
 #[entry]
@@ -155,8 +162,8 @@ fn clEnqueueSVMMigrateMem(
     check_migration_flags(flags)?;
     for (index, pointer) in pointers.iter().enumerate() {
         let size = if sizes.is_null() { 0 } else { sizes.slice("sizes", pointers.len())?[index] };
-        let is_inside = size == 0 || context.device.allocations.shared(context, pointer.addr(), size).is_some();
+        let is_inside = size == 0 || context.core.find(pointer.addr(), size).is_some();
         ensure!(!pointer.is_null() && is_inside, CL_INVALID_VALUE, "range {index} is not within an SVM allocation");
     }
-    command.hold(())
+    command.submit_empty()
 }

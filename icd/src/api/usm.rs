@@ -4,17 +4,32 @@ use super::device::check_optional_device;
 use super::memory::check_migration_flags;
 use super::prelude::*;
 use super::svm;
-use crate::runtime::allocation::Purpose;
-use crate::runtime::transfer::{Shape, Transfer};
+use softwarp_runtime::{AllocationInfo, Attributes, MemoryKind, Rect, Rights, Transfer};
 
 const PLACEMENTS: cl_mem_alloc_flags_intel =
     CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
 
-fn purpose(
+/// What queries say of an allocation.
+#[derive(Clone, Copy)]
+struct Usm {
+    kind: cl_unified_shared_memory_type_intel,
+    flags: cl_mem_alloc_flags_intel,
+    has_device: bool,
+}
+
+const UNKNOWN: Usm = Usm { kind: CL_MEM_TYPE_UNKNOWN_INTEL, flags: 0, has_device: false };
+
+fn allocate(context: &Context, size: usize, alignment: cl_uint, usm: Usm) -> Result<*mut c_void> {
+    let is_coarse = usm.kind == CL_MEM_TYPE_DEVICE_INTEL;
+    let attributes = Attributes { kind: MemoryKind::Usm, rights: Rights::ReadWrite, is_coarse };
+    svm::allocate(context, size, alignment, attributes, usm)
+}
+
+fn describe(
     kind: cl_unified_shared_memory_type_intel,
     has_device: bool,
     properties: In<cl_mem_properties_intel>,
-) -> Result<Purpose> {
+) -> Result<Usm> {
     let mut flags = 0;
     for (name, value) in properties.properties(CL_INVALID_PROPERTY)?.pairs() {
         ensure!(name == CL_MEM_ALLOC_FLAGS_INTEL, CL_INVALID_PROPERTY, "{name:#x} is not a property of an allocation");
@@ -23,7 +38,7 @@ fn purpose(
     let allowed = CL_MEM_ALLOC_WRITE_COMBINED_INTEL | if kind == CL_MEM_TYPE_SHARED_INTEL { PLACEMENTS } else { 0 };
     let is_valid = flags & !allowed == 0 && flags & PLACEMENTS != PLACEMENTS;
     ensure!(is_valid, CL_INVALID_PROPERTY, "{flags:#x} is not a valid set of flags for this kind of allocation");
-    Ok(Purpose::Usm { kind, flags, has_device })
+    Ok(Usm { kind, flags, has_device })
 }
 
 #[entry]
@@ -33,7 +48,7 @@ fn clHostMemAllocINTEL(
     size: usize,
     alignment: cl_uint,
 ) -> Result<*mut c_void> {
-    svm::allocate(&context, size, alignment, purpose(CL_MEM_TYPE_HOST_INTEL, false, properties)?)
+    allocate(&context, size, alignment, describe(CL_MEM_TYPE_HOST_INTEL, false, properties)?)
 }
 
 #[entry]
@@ -44,7 +59,7 @@ fn clDeviceMemAllocINTEL(
     size: usize,
     alignment: cl_uint,
 ) -> Result<*mut c_void> {
-    svm::allocate(&context, size, alignment, purpose(CL_MEM_TYPE_DEVICE_INTEL, true, properties)?)
+    allocate(&context, size, alignment, describe(CL_MEM_TYPE_DEVICE_INTEL, true, properties)?)
 }
 
 #[entry]
@@ -56,7 +71,7 @@ fn clSharedMemAllocINTEL(
     alignment: cl_uint,
 ) -> Result<*mut c_void> {
     check_optional_device(device)?;
-    svm::allocate(&context, size, alignment, purpose(CL_MEM_TYPE_SHARED_INTEL, !device.is_null(), properties)?)
+    allocate(&context, size, alignment, describe(CL_MEM_TYPE_SHARED_INTEL, !device.is_null(), properties)?)
 }
 
 #[entry]
@@ -69,7 +84,7 @@ fn clMemFreeINTEL(context: Arc<Context>, ptr: *mut c_void) -> Result<()> {
 fn clMemBlockingFreeINTEL(context: Arc<Context>, ptr: *mut c_void) -> Result<()> {
     svm::check_freeable(&context, ptr.addr())?;
     if !ptr.is_null() {
-        context.drain();
+        context.core.drain();
     }
     svm::free(&context, ptr.addr())
 }
@@ -82,11 +97,10 @@ fn clGetMemAllocInfoINTEL(
     info: Info,
 ) -> Result<()> {
     const FLAGS: cl_mem_info_intel = CL_MEM_ALLOC_FLAGS_INTEL as cl_mem_info_intel;
-    let found = context.device.allocations.shared(&context, ptr.addr(), 1);
-    let (address, size, kind, flags, has_device) = match found.map(|found| (found.address, found.size, found.purpose)) {
-        Some((address, size, Purpose::Usm { kind, flags, has_device })) => (address, size, kind, flags, has_device),
-        _ => (0, 0, CL_MEM_TYPE_UNKNOWN_INTEL, 0, false),
-    };
+    let found = context.core.find(ptr.addr(), 1);
+    let described = found.and_then(|found| Some((found, context.core.data_of::<Usm>(found)?)));
+    let (AllocationInfo { address, size }, Usm { kind, flags, has_device }) =
+        described.unwrap_or((AllocationInfo { address: 0, size: 0 }, UNKNOWN));
     info.answer(match param_name {
         CL_MEM_ALLOC_TYPE_INTEL => kind.into(),
         CL_MEM_ALLOC_BASE_PTR_INTEL => address.into(),
@@ -118,7 +132,7 @@ fn clEnqueueMemsetINTEL(
     size: usize,
     events: Events,
 ) -> Result<()> {
-    let region = super::buffer_commands::host_region("dst_ptr", dst_ptr, (0, Shape::line(size)))?;
+    let region = super::buffer_commands::host_region("dst_ptr", dst_ptr, (0, Rect::line(size)))?;
     Enqueue::new(&queue, CL_COMMAND_MEMFILL_INTEL, events)?.transfer(Transfer::fill(region, &[value as u8]))
 }
 
@@ -143,7 +157,7 @@ fn clEnqueueMigrateMemINTEL(
     events: Events,
 ) -> Result<()> {
     check_migration_flags(flags)?;
-    Enqueue::new(&queue, CL_COMMAND_MIGRATEMEM_INTEL, events)?.hold(())
+    Enqueue::new(&queue, CL_COMMAND_MIGRATEMEM_INTEL, events)?.submit_empty()
 }
 
 /// The extension defines no advice but the default, 0.
@@ -156,5 +170,5 @@ fn clEnqueueMemAdviseINTEL(
     events: Events,
 ) -> Result<()> {
     ensure!(advice == 0, CL_INVALID_VALUE, "{advice:#x} is not advice that the device knows");
-    Enqueue::new(&queue, CL_COMMAND_MEMADVISE_INTEL, events)?.hold(())
+    Enqueue::new(&queue, CL_COMMAND_MEMADVISE_INTEL, events)?.submit_empty()
 }

@@ -1,4 +1,4 @@
-//! The device: its settings, and the compiler, cache and threads that all its programs share.
+//! The settings, compiler, cache and threads that all the programs of a device share.
 
 use crate::cache::{self, Cache};
 use crate::compiler::Compiler;
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use softwarp_abi::program::{Module, ModuleKind};
 use softwarp_abi::protocol::{Build, Failure, FailureKind, Generate, Input, Reply, Request, Stage};
 use softwarp_abi::symbols::Lifted;
+use softwarp_abi::tool::Checks;
 use softwarp_abi::variant::{Code, Isa, Variant};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,9 +22,25 @@ pub struct Engine {
     settings: Settings,
     profile: DeviceProfile,
     isa: Isa,
+    pub(crate) tool: Option<ToolOptions>,
     compiler: Compiler,
     cache: Option<Cache>,
     pub(crate) pool: Pool,
+}
+
+/// What a tool needs of every kernel's code. Such code is never autotuned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ToolOptions {
+    pub pass: Option<ToolPass>,
+    /// Whether every program is built with `-g`.
+    pub debug_info: bool,
+}
+
+/// The pass that instruments kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ToolPass {
+    Check(Checks),
+    Profile,
 }
 
 /// A successful build.
@@ -44,6 +61,11 @@ struct StoredBuild {
 impl Engine {
     /// Starts no thread or process, and writes nothing.
     pub fn new(settings: Settings) -> Result<Arc<Self>, Error> {
+        Self::for_tool(settings, None)
+    }
+
+    /// An engine whose code is made for a tool. The settings that choose tools are not its concern.
+    pub fn for_tool(settings: Settings, tool: Option<ToolOptions>) -> Result<Arc<Self>, Error> {
         let threads = match settings.threads {
             Some(threads) => threads as usize,
             None => std::thread::available_parallelism().map_or(1, usize::from),
@@ -51,6 +73,7 @@ impl Engine {
         Ok(Arc::new(Self {
             profile: DeviceProfile::load(&settings.device_profile)?,
             isa: choose_isa(settings.isa)?,
+            tool,
             compiler: Compiler::new(&settings, threads),
             cache: Cache::new(&settings),
             pool: Pool::new(threads),
@@ -105,7 +128,8 @@ impl Engine {
         check_size(inputs.iter().map(size).sum())?;
         let cache = self.cache.as_ref().filter(|_| !reads_the_clock(&inputs, options));
         let language = self.profile.language();
-        let options = if self.settings.debugger.is_some() { &format!("-g {options}") } else { options };
+        let wants_debug_info = self.tool.is_some_and(|tool| tool.debug_info);
+        let options = if wants_debug_info { &format!("-g {options}") } else { options };
         let mut build = Build { inputs, output, stage, options: options.into(), directory: PathBuf::new(), language };
         // The directory stays out of the key, since it matters only to builds that read files.
         let key = self.key(&("build", &build));

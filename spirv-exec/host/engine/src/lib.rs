@@ -20,7 +20,7 @@ mod program;
 mod services;
 pub mod settings;
 
-pub use engine::{Compiled, Engine};
+pub use engine::{Compiled, Engine, ToolOptions, ToolPass};
 pub use error::Error;
 pub use host::Stdout;
 pub use launch::{Call, Dispatch, Kernel, Range, Watch, Watcher};

@@ -6,6 +6,7 @@ use softwarp_abi::launch::ARENA_ALIGNMENT;
 use softwarp_abi::program::{Module, ProgramData};
 use softwarp_abi::protocol::{Failure, FailureKind};
 use softwarp_abi::variant::{Code, Variant};
+use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
 pub struct Program {
@@ -18,14 +19,24 @@ pub(crate) struct Shared {
     pub engine: Arc<Engine>,
     pub module: Module,
     pub data: Option<Memory>,
+    pub source: Option<Arc<[u8]>>,
+    /// By kernel.
+    pub tool_states: Vec<OnceLock<Arc<dyn Any + Send + Sync>>>,
     identity: OnceLock<[u8; 32]>,
 }
 
 impl Program {
     /// Gives the module's variables their first values. Code is generated when a kernel is first launched.
     pub fn load(engine: &Arc<Engine>, module: Module) -> Result<Self, Error> {
+        Self::load_with_source(engine, module, None)
+    }
+
+    /// `source` is the OpenCL C that the module was built from, for tools to quote.
+    pub fn load_with_source(engine: &Arc<Engine>, module: Module, source: Option<Arc<[u8]>>) -> Result<Self, Error> {
         let data = (module.data.size > 0).then(|| instantiate(&module.data)).transpose()?;
-        let shared = Arc::new(Shared { engine: engine.clone(), module, data, identity: OnceLock::new() });
+        let tool_states = vec![OnceLock::new(); module.kernels.len()];
+        let shared =
+            Arc::new(Shared { engine: engine.clone(), module, data, source, tool_states, identity: OnceLock::new() });
         let kernels = (0..shared.module.kernels.len()).map(|index| Arc::new(Kernel::new(shared.clone(), index)));
         Ok(Self { kernels: kernels.collect(), shared })
     }

@@ -151,11 +151,6 @@ impl Settings {
     pub fn from_env() -> Result<Self, Error> {
         Self::from_variables(|name| std::env::var_os(name))
     }
-
-    /// The debugger and the checker run kernels as they were written, so they turn the profiler off.
-    pub fn is_profiling(&self) -> bool {
-        self.profile.is_some() && self.debugger.is_none() && self.check.is_none()
-    }
 }
 
 /// The values of a table's settings. An empty variable counts as unset.

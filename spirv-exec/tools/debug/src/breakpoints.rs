@@ -1,7 +1,7 @@
 //! The user's breakpoints, as they apply to one launch.
 
 use crate::protocol::{Breakpoint, Item, PROGRAM_SOURCE, Place, Watch};
-use crate::subject::Subject;
+use crate::subject::DebuggedKernel;
 use crate::trail::{IR_FILE, Spot};
 use softwarp_interpreter::Launch;
 use std::collections::BTreeMap;
@@ -25,7 +25,7 @@ pub fn group_of(launch: &Launch, item: Item) -> Option<u64> {
 
 impl Armed {
     /// `None` if this launch cannot hit the breakpoint.
-    pub fn new(breakpoint: Breakpoint, subject: &Subject, launch: &Launch, launch_number: u64) -> Option<Self> {
+    pub fn new(breakpoint: Breakpoint, subject: &DebuggedKernel, launch: &Launch, launch_number: u64) -> Option<Self> {
         let mut group = breakpoint.item.map_or(Some(None), |item| group_of(launch, item).map(Some))?;
         let mut lines = Vec::new();
         let applies = match &breakpoint.place {
@@ -46,7 +46,7 @@ impl Armed {
     }
 
     /// Whether coming to a line at this level of calls is a hit, before the condition is asked.
-    pub fn is_at(&self, subject: &Subject, spot: &Spot, level: usize, is_new_call: bool) -> bool {
+    pub fn is_at(&self, subject: &DebuggedKernel, spot: &Spot, level: usize, is_new_call: bool) -> bool {
         match &self.breakpoint.place {
             Place::Start => is_new_call && level == 0,
             Place::Function(name) => {
@@ -63,7 +63,7 @@ impl Armed {
 }
 
 /// A SYCL kernel has the name of a class inside its mangled one.
-fn names_kernel(name: &str, subject: &Subject) -> bool {
+fn names_kernel(name: &str, subject: &DebuggedKernel) -> bool {
     subject.name == name || subject.name.starts_with("_Z") && subject.name.contains(&format!("{}{name}", name.len()))
 }
 
@@ -71,7 +71,7 @@ fn names_function(name: &str, function: &str) -> bool {
     function.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('<'))
 }
 
-fn resolve(subject: &Subject, file: Option<&str>, line: u32) -> Vec<(String, u32)> {
+fn resolve(subject: &DebuggedKernel, file: Option<&str>, line: u32) -> Vec<(String, u32)> {
     if !subject.has_lines() {
         return Vec::from_iter(file.is_none_or(|file| file == IR_FILE).then(|| (IR_FILE.into(), line)));
     }

@@ -4,14 +4,14 @@ use crate::expression::{self, Evaluator, Names, Value};
 use crate::memory::ProcessMemory;
 use crate::protocol::{Answer, Breakpoint, Frame, Lane, LaneState, Question, Reason, Stop, Watch};
 use crate::session::Walk;
-use crate::subject::Subject;
+use crate::subject::DebuggedKernel;
 use crate::trail::{Spot, lane_state};
 use softwarp_interpreter::{Launch, Memory, SubGroup, WorkItem};
 use softwarp_ir::{Id, Space, Type, VariableId};
 
 #[derive(Clone, Copy)]
 pub struct View<'a> {
-    pub subject: &'a Subject,
+    pub subject: &'a DebuggedKernel,
     pub launch: &'a Launch,
     pub memory: &'a ProcessMemory<'a>,
     pub launch_number: u64,
@@ -132,7 +132,7 @@ impl<'a> Scope<'a> {
 
     /// Those of the blocks around the line that are declared by then, without any that another hides.
     fn variables(&self) -> Vec<(String, Value)> {
-        let Subject { ir, symbols, .. } = self.view.subject;
+        let DebuggedKernel { ir, symbols, .. } = self.view.subject;
         let (Some(frame), Some(here)) = (self.frame(), self.spot.location) else { return Vec::new() };
         let mut visible = Vec::new();
         for (id, address) in frame.declarations(self.view.lane()) {

@@ -1,127 +1,145 @@
-//! One launch under the debugger: which groups are interpreted, and which are compiled.
+//! The debugger as the runtime sees it, and which groups of a launch are interpreted and which are compiled.
 
 use crate::memory::ProcessMemory;
 use crate::protocol::Request;
 use crate::session::Session;
-use crate::subject::Subject;
+use crate::subject::DebuggedKernel;
 use crate::suspects::Suspect;
 use softwarp_abi::protocol::receive;
+use softwarp_abi::tool::Checks;
 use softwarp_abi::variant::{Isa, RangeFacts};
-use softwarp_checker::Rehearsal;
-use softwarp_engine::{Dispatch, Error, Kernel, Range};
+use softwarp_checker::{Checker, Rehearsal};
+use softwarp_engine::{Dispatch, Error, Kernel, ToolOptions, ToolPass};
 use softwarp_interpreter::{Launch, Program};
+use softwarp_runtime::{self as runtime, EventId, Tool};
+use std::ops::Range;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// What the debugger needs to know of a launch.
-pub struct Target {
+pub struct Debugger {
     socket: PathBuf,
-    kernel: Arc<Kernel>,
-    range: Range,
-    source: Option<Vec<u8>>,
+    checker: Option<Arc<Checker>>,
+}
+
+struct DebuggedLaunch<'a> {
+    launch: &'a runtime::Launch,
+    kernel: Kernel,
+    /// Under the checker the launch has been run and undone, to learn where its faults are.
+    rehearsal: Option<Rehearsal<'a>>,
 }
 
 pub fn broken(cause: impl std::fmt::Display) -> Error {
     Error::OutOfResources(format!("the debugger cannot go on: {cause}"))
 }
 
-/// # Safety
-/// As for [`Dispatch::run`].
-unsafe fn run_compiled(dispatch: &Dispatch, arguments: &[u64], rehearsal: Option<&Rehearsal>) -> Result<(), Error> {
-    // SAFETY: as the caller says.
-    unsafe { rehearsal.map_or_else(|| dispatch.run(arguments), |rehearsal| rehearsal.repeat(dispatch, arguments)) }
+impl Debugger {
+    /// With a checker, which must be among the device's tools, launches also stop at its findings.
+    pub fn new(socket: PathBuf, checker: Option<Arc<Checker>>) -> Self {
+        Self { socket, checker }
+    }
 }
 
-impl Target {
-    /// `None` unless the application runs under the debugger. `source` is the program's OpenCL C.
-    pub fn new(kernel: &Arc<Kernel>, range: &Range, source: Option<&[u8]>) -> Option<Box<Self>> {
-        let socket = kernel.engine().settings().debugger.clone()?;
-        Some(Box::new(Self { socket, kernel: kernel.clone(), range: *range, source: source.map(<[u8]>::to_vec) }))
+impl Tool for Debugger {
+    fn code_options(&self) -> Option<ToolOptions> {
+        // Only code with all checks tells of every write, so that a launch can be undone.
+        let pass = self.checker.as_ref().map(|_| ToolPass::Check(Checks::ALL));
+        Some(ToolOptions { pass, debug_info: true })
     }
 
-    /// Runs the launch, which is left to `dispatch` if it can hit no breakpoint. Under the checker it is first run and
-    /// undone, to learn where its faults are.
-    ///
-    /// # Safety
-    /// As for [`Dispatch::run`].
-    pub unsafe fn run(
-        &self,
-        dispatch: &Dispatch,
-        arguments: &[u64],
-        checked: Option<&softwarp_checker::Target>,
-    ) -> Result<(), Error> {
-        // SAFETY: as the caller says.
-        unsafe {
-            let rehearsal = checked.map(|target| target.rehearse(dispatch, arguments));
-            match self.debug(dispatch, arguments, rehearsal.as_ref())? {
-                true => Ok(()),
-                false => run_compiled(dispatch, arguments, rehearsal.as_ref()),
-            }
-        }
+    fn may_pause_launches(&self) -> bool {
+        true
     }
 
-    /// Says whether it has run the launch.
-    unsafe fn debug(
-        &self,
-        dispatch: &Dispatch,
-        arguments: &[u64],
-        rehearsal: Option<&Rehearsal>,
-    ) -> Result<bool, Error> {
-        let findings = rehearsal.map_or(&[][..], |rehearsal| &rehearsal.findings);
+    fn run_launch(&self, event: EventId, launch: &runtime::Launch) -> Option<runtime::Result<()>> {
+        let checked = self.checker.as_ref().and_then(|checker| checker.prepare(event, launch));
+        let rehearsal = checked.as_ref().map(|checked| checked.rehearse());
+        let debugged = DebuggedLaunch { launch, kernel: launch.dispatch().kernel(), rehearsal };
+        Some(debugged.run(&self.socket).map_err(Into::into))
+    }
+}
+
+impl DebuggedLaunch<'_> {
+    fn run(&self, socket: &Path) -> Result<(), Error> {
+        let findings = self.rehearsal.as_ref().map_or(&[][..], |rehearsal| &rehearsal.findings);
         // A process that outlives the debugger runs on without it.
-        let Ok(mut stream) = UnixStream::connect(&self.socket) else { return Ok(false) };
+        let Ok(mut stream) = UnixStream::connect(socket) else { return self.run_without_stopping() };
         let breakpoints = match receive(&mut stream) {
             Ok(Request::Resume(breakpoints, _)) if !breakpoints.is_empty() || !findings.is_empty() => breakpoints,
-            _ => return Ok(false),
+            _ => {
+                drop(stream);
+                return self.run_without_stopping();
+            }
         };
-        let subject = Subject::of(&self.kernel, self.source.as_deref())?;
-        let mut launch = self.describe(arguments);
+        let subject = DebuggedKernel::of(&self.kernel)?;
+        let mut launch = self.describe();
         let items = launch.local_size.iter().product();
-        // SAFETY: the caller vouches for the kernel.
+        // SAFETY: whoever made the launch vouches for its kernel.
         let mut memory = unsafe { ProcessMemory::new(&self.kernel, &subject.ir, items, &mut launch.arguments) }?;
-        memory.strayed = rehearsal.filter(|rehearsal| rehearsal.has_strayed);
+        memory.strayed = self.rehearsal.as_ref().filter(|rehearsal| rehearsal.has_strayed);
         let suspects = findings.iter().filter_map(|finding| Suspect::new(finding, &subject, &launch)).collect();
         let groups: u64 = launch.num_groups().iter().product();
         let program = Program::new(&subject.ir, launch).map_err(broken)?;
         let mut session = Session::new(stream, &subject, &program, memory, breakpoints, suspects);
         if session.next_group(0).is_none() {
-            return Ok(false);
+            drop(session);
+            return self.run_without_stopping();
         }
-        let (mut compiled, mut done) = (rehearsal.map(|_| dispatch.clone()), 0);
+        let (mut compiled, mut done) = (None, 0);
         while done < groups {
             let next = session.next_group(done).map_or(groups, |next| next.min(groups));
             if next == done {
                 session.run_group(done)?;
                 done += 1;
             } else {
-                let dispatch = compiled.take().map_or_else(|| self.compile(&program.launch), Ok)?;
-                // SAFETY: as the caller says.
-                unsafe { run_compiled(&dispatch.only_groups(done..next), arguments, rehearsal) }?;
-                (compiled, done) = (Some(dispatch), next);
+                self.run_compiled(done..next, &mut compiled)?;
+                done = next;
             }
         }
-        Ok(true)
+        Ok(())
     }
 
-    fn describe(&self, arguments: &[u64]) -> Launch {
+    fn run_without_stopping(&self) -> Result<(), Error> {
+        match &self.rehearsal {
+            Some(rehearsal) => rehearsal.repeat(0..u64::MAX),
+            // SAFETY: these are the launch's own words.
+            None => unsafe { self.launch.dispatch().run(self.launch.words()) },
+        }
+    }
+
+    /// `compiled` keeps the code for the next call.
+    fn run_compiled(&self, groups: Range<u64>, compiled: &mut Option<Dispatch>) -> Result<(), Error> {
+        if let Some(rehearsal) = &self.rehearsal {
+            return rehearsal.repeat(groups);
+        }
+        let dispatch = match compiled {
+            Some(dispatch) => dispatch,
+            None => compiled.insert(self.compile_for_single_groups()?),
+        };
+        // SAFETY: the code is for the launch's kernel and range, and these are its words.
+        unsafe { dispatch.only_groups(groups).run(self.launch.words()) }
+    }
+
+    fn describe(&self) -> Launch {
+        let range = self.launch.dispatch().range();
         Launch {
-            work_dim: self.range.work_dim,
-            global_offset: self.range.offset,
-            global_size: self.range.global,
-            local_size: self.kernel.local_size(&self.range),
+            work_dim: range.work_dim,
+            global_offset: range.offset,
+            global_size: range.global,
+            local_size: self.kernel.local_size(range),
             sub_group_size: self.kernel.sub_group_size(),
-            arguments: arguments.to_vec(),
+            arguments: self.launch.words().to_vec(),
             fused: self.kernel.engine().isa() != Isa::Sse42,
         }
     }
 
-    fn compile(&self, launch: &Launch) -> Result<Dispatch, Error> {
-        let facts = RangeFacts::new(launch.global_offset, launch.global_size, launch.local_size);
+    fn compile_for_single_groups(&self) -> Result<Dispatch, Error> {
+        let range = self.launch.dispatch().range();
+        let facts = RangeFacts::new(range.offset, range.global, self.kernel.local_size(range));
         let mut variant = self.kernel.variant(facts, Vec::new());
         // Code for shuffling keeps the application's groups.
         variant.options.shuffle = true;
         let code = self.kernel.generate(&variant)?;
-        self.kernel.prepare_code(&self.range, variant, code)
+        self.kernel.prepare_code(range, variant, code)
     }
 }

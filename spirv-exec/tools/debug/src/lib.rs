@@ -14,4 +14,4 @@ mod suspects;
 mod trail;
 
 pub use expression::check_syntax;
-pub use launch::Target;
+pub use launch::Debugger;

@@ -18,13 +18,13 @@ const GAP: u64 = 64;
 
 /// Variables laid out one after another.
 #[derive(Default)]
-struct Layout {
+struct VariableOffsets {
     places: Vec<Range<u64>>,
     size: u64,
     align: u64,
 }
 
-impl Layout {
+impl VariableOffsets {
     fn add(&mut self, size: u64, align: u64) -> u64 {
         let start = (self.size + GAP).next_multiple_of(align.max(1));
         self.places.push(start..start + size);
@@ -42,16 +42,16 @@ impl Layout {
     }
 }
 
-/// A block that holds copies of a layout.
-struct Region {
-    layout: Layout,
+/// A block that holds copies of the variables.
+struct Segment {
+    variables: VariableOffsets,
     block: Block,
 }
 
-impl Region {
+impl Segment {
     fn offset_of(&self, address: u64) -> Option<u64> {
         let offset = address.checked_sub(self.block.as_ptr() as u64)?;
-        (offset < self.block.len() as u64).then(|| offset % self.layout.stride())
+        (offset < self.block.len() as u64).then(|| offset % self.variables.stride())
     }
 }
 
@@ -61,8 +61,8 @@ pub struct ProcessMemory<'r> {
     /// Reading through this file fails where a pointer would fault.
     file: File,
     mapped_pages: HashSet<u64>,
-    private: Region,
-    local: Region,
+    private: Segment,
+    local: Segment,
     /// In the first work-item, and the distance to the next one's.
     addresses: Arena<VariableId, (u64, u64)>,
 }
@@ -78,7 +78,7 @@ impl ProcessMemory<'_> {
         items: u64,
         arguments: &mut [u64],
     ) -> Result<Self, Error> {
-        let (mut private, mut local) = (Layout::default(), Layout::default());
+        let (mut private, mut local) = (VariableOffsets::default(), VariableOffsets::default());
         let mut place = |variable: &Variable| match &variable.storage {
             Storage::Private => private.add(variable.size, variable.align.into()),
             Storage::Local => local.add(variable.size, variable.align.into()),
@@ -91,13 +91,13 @@ impl ProcessMemory<'_> {
                 *word = local.add(*word, 128);
             }
         }
-        let region = |layout: Layout, copies: u64| {
-            let block = kernel.engine().allocate(layout.stride().saturating_mul(copies) as usize, ARENA_ALIGNMENT);
-            block.map(|block| Region { layout, block })
+        let segment = |variables: VariableOffsets, copies: u64| {
+            let block = kernel.engine().allocate(variables.stride().saturating_mul(copies) as usize, ARENA_ALIGNMENT);
+            block.map(|block| Segment { variables, block })
         };
-        let (private, local) = (region(private, items)?, region(local, 1)?);
+        let (private, local) = (segment(private, items)?, segment(local, 1)?);
         let addresses = ir.variables.values().zip(offsets).map(|(variable, offset)| match variable.storage {
-            Storage::Private => (private.block.as_ptr() as u64 + offset, private.layout.stride()),
+            Storage::Private => (private.block.as_ptr() as u64 + offset, private.variables.stride()),
             Storage::Local => (local.block.as_ptr() as u64 + offset, 0),
             _ => (offset, 0),
         });
@@ -124,8 +124,8 @@ impl ProcessMemory<'_> {
     }
 
     fn check(&mut self, address: u64, size: u32) -> Result<*mut u8, String> {
-        for (region, space) in [(&self.private, "private"), (&self.local, "local")] {
-            if region.offset_of(address).is_some_and(|offset| !region.layout.holds(offset, size.into())) {
+        for (segment, space) in [(&self.private, "private"), (&self.local, "local")] {
+            if segment.offset_of(address).is_some_and(|offset| !segment.variables.holds(offset, size.into())) {
                 return Err(format!("the {size} bytes at {address:#x} are outside every {space} variable"));
             }
         }
@@ -149,10 +149,10 @@ impl Memory for ProcessMemory<'_> {
     }
 
     fn space_of(&self, address: u64) -> Space {
-        let regions = [(&self.private, Space::Private), (&self.local, Space::Local)];
-        regions
+        let segments = [(&self.private, Space::Private), (&self.local, Space::Local)];
+        segments
             .iter()
-            .find(|(region, _)| region.offset_of(address).is_some())
+            .find(|(segment, _)| segment.offset_of(address).is_some())
             .map_or(Space::Global, |(_, space)| *space)
     }
 

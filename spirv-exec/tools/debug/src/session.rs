@@ -5,7 +5,7 @@ use crate::host::{Observer, Watched};
 use crate::inspect::View;
 use crate::memory::ProcessMemory;
 use crate::protocol::{Answer, Breakpoint, Item, LaneState, Motion, Reason, Request, describe_id};
-use crate::subject::Subject;
+use crate::subject::DebuggedKernel;
 use crate::suspects::Suspect;
 use crate::trail::{Spot, Trail, lane_state};
 use softwarp_abi::protocol::{receive, send};
@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub struct Session<'p> {
     stream: UnixStream,
-    subject: &'p Subject,
+    subject: &'p DebuggedKernel,
     program: &'p Program<'p>,
     memory: ProcessMemory<'p>,
     suspects: Vec<Suspect>,
@@ -57,7 +57,7 @@ enum Goal {
 impl<'p> Session<'p> {
     pub fn new(
         stream: UnixStream,
-        subject: &'p Subject,
+        subject: &'p DebuggedKernel,
         program: &'p Program,
         memory: ProcessMemory<'p>,
         breakpoints: Vec<Breakpoint>,

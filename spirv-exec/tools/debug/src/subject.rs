@@ -1,37 +1,30 @@
 //! A kernel as it was written, with its source.
 
 use crate::protocol::PROGRAM_SOURCE;
-use parking_lot::Mutex;
 use softwarp_abi::symbols::Symbols;
 use softwarp_engine::{Error, Kernel};
 use softwarp_ir::{Location, Op};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-pub struct Subject {
+pub struct DebuggedKernel {
     pub name: String,
     pub ir: softwarp_ir::Kernel,
     pub symbols: Symbols,
     program_source: Option<String>,
 }
 
-impl Subject {
+impl DebuggedKernel {
     /// Lifts each kernel once.
-    pub fn of(kernel: &Arc<Kernel>, source: Option<&[u8]>) -> Result<Arc<Self>, Error> {
-        static KNOWN: Mutex<Vec<(Weak<Kernel>, Arc<Subject>)>> = Mutex::new(Vec::new());
-        let mut known = KNOWN.lock();
-        known.retain(|(kernel, _)| kernel.strong_count() > 0);
-        if let Some((_, subject)) = known.iter().find(|(other, _)| other.as_ptr() == Arc::as_ptr(kernel)) {
-            return Ok(subject.clone());
-        }
-        let lifted = kernel.lift()?;
-        let subject = Arc::new(Self {
-            name: kernel.info().name.clone(),
-            ir: postcard::from_bytes(&lifted.ir).map_err(crate::launch::broken)?,
-            symbols: lifted.symbols,
-            program_source: source.map(|text| String::from_utf8_lossy(text).into_owned()),
-        });
-        known.push((Arc::downgrade(kernel), subject.clone()));
-        Ok(subject)
+    pub fn of(kernel: &Kernel) -> Result<Arc<Self>, Error> {
+        kernel.tool_state(|| {
+            let lifted = kernel.lift()?;
+            Ok(Self {
+                name: kernel.info().name.clone(),
+                ir: postcard::from_bytes(&lifted.ir).map_err(crate::launch::broken)?,
+                symbols: lifted.symbols,
+                program_source: kernel.source().map(|text| String::from_utf8_lossy(text).into_owned()),
+            })
+        })
     }
 
     /// Without lines, each instruction of the IR counts as one.

@@ -2,7 +2,7 @@
 
 use crate::breakpoints::group_of;
 use crate::protocol::Item;
-use crate::subject::Subject;
+use crate::subject::DebuggedKernel;
 use crate::trail::Spot;
 use softwarp_checker::Finding;
 use softwarp_interpreter::Launch;
@@ -19,14 +19,14 @@ pub struct Suspect {
 
 impl Suspect {
     /// `None` for a finding in another launch, or without a work-item.
-    pub fn new(finding: &Finding, subject: &Subject, launch: &Launch) -> Option<Self> {
+    pub fn new(finding: &Finding, subject: &DebuggedKernel, launch: &Launch) -> Option<Self> {
         let side = finding.sides().find(|side| side.kernel == subject.name && side.work_item.is_some())?;
         let (item, place) = (side.work_item?, side.place.file.clone().zip(side.place.line));
         let note = format!("{}: {}", finding.kind, finding.message);
         Some(Self { group: group_of(launch, item)?, item, address: finding.address, place, note })
     }
 
-    pub fn is_at(&self, subject: &Subject, spot: &Spot) -> bool {
+    pub fn is_at(&self, subject: &DebuggedKernel, spot: &Spot) -> bool {
         self.place.as_ref().is_none_or(|(file, line)| *line == spot.line && file == subject.file(spot))
     }
 }

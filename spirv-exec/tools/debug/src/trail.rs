@@ -1,7 +1,7 @@
 //! Where a work-item is in the source: a line for each call that it is in, whether or not that was inlined.
 
 use crate::protocol::{Frame, LaneState};
-use crate::subject::Subject;
+use crate::subject::DebuggedKernel;
 use softwarp_interpreter::{Cursor, SubGroup};
 use softwarp_ir::{FunctionId, Location, LocationId, Op, Value};
 
@@ -21,7 +21,7 @@ pub struct Spot {
     pub line: u32,
 }
 
-impl Subject {
+impl DebuggedKernel {
     /// Where the active lanes are, unless their next instruction belongs to no line.
     pub fn trail(&self, sub_group: &SubGroup) -> Option<Trail> {
         let top = sub_group.frame();

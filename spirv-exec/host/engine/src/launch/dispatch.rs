@@ -2,7 +2,7 @@
 
 use super::arena::{Arenas, Needs};
 use super::float_mode::FloatMode;
-use super::kernel::Executable;
+use super::kernel::{Executable, Kernel};
 use super::race::{Race, Side};
 use super::shape::Shape;
 use super::shuffle::Permutation;
@@ -95,6 +95,14 @@ impl Dispatch {
         Self { groups: groups.start.min(end)..end, ..self.clone() }
     }
 
+    pub fn kernel(&self) -> Kernel {
+        self.executable.kernel()
+    }
+
+    pub fn range(&self) -> &Range {
+        &self.range
+    }
+
     /// The tool that the code was made for, without whose watcher it must not run.
     pub fn tool(&self) -> Option<Tool> {
         self.executable.variant.options.tool
@@ -111,6 +119,7 @@ impl Dispatch {
     }
 
     /// Whether the launch is sure to end within microseconds, whatever anyone else does.
+    #[inline]
     pub fn is_tiny(&self) -> bool {
         // Waiting takes a loop, and short launches have none.
         self.shape.is_short
@@ -185,7 +194,7 @@ impl Dispatch {
         output: &mut dyn Write,
     ) -> Result<(), Error> {
         if watcher.is_none() && self.tool().is_some() {
-            return Err(Error::Settings("the profiler and the checker work only for programs that use OpenCL".into()));
+            return Err(Error::Settings("code that was instrumented for a tool cannot run without it".into()));
         }
         let (words, local_bytes) = self.place_local_arguments(arguments);
         let local_bytes = local_bytes + watcher.map_or(0, Watcher::extra_local_bytes);

@@ -7,14 +7,14 @@ use super::variants::{self, Choice};
 use super::{Range, volume};
 use crate::load::{Loaded, show};
 use crate::program::Shared;
-use crate::{Engine, Error, cache};
+use crate::{Engine, Error, ToolPass, cache};
 use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;
 use softwarp_abi::image::ImageDescriptor;
 use softwarp_abi::program::{ArgumentKind, KernelInfo};
 use softwarp_abi::protocol::{Failure, FailureKind};
 use softwarp_abi::symbols::Lifted;
-use softwarp_abi::tool::{Checks, Tool};
+use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::{Code, CodeOptions, Plan, RangeFacts, Variant};
 use std::any::Any;
 use std::path::PathBuf;
@@ -48,9 +48,14 @@ impl Executable {
         &self.program.module.kernels[self.index]
     }
 
+    /// Its kernel, but without the list of variants.
+    pub fn kernel(&self) -> Kernel {
+        Kernel::new(self.program.clone(), self.index)
+    }
+
     /// Another variant of the same kernel.
     pub fn sibling(&self, variant: Variant, facts: &RangeFacts) -> Result<Self, Failure> {
-        let kernel = Kernel::new(self.program.clone(), self.index);
+        let kernel = self.kernel();
         kernel.generate(&variant).and_then(|code| kernel.load(variant, code, facts))
     }
 }
@@ -135,11 +140,10 @@ impl Kernel {
     }
 
     fn tool(&self) -> Option<Tool> {
-        let settings = self.program.engine.settings();
-        let profiler = settings.is_profiling().then(|| Tool::Profile { warp: self.sub_group_size() });
-        // The debugger undoes a checked launch, and runs it again group by group. Only all checks allow that.
-        let checks = settings.check.map(|checks| if settings.debugger.is_some() { Checks::ALL } else { checks });
-        checks.map(Tool::Check).or(profiler)
+        Some(match self.engine().tool?.pass? {
+            ToolPass::Check(checks) => Tool::Check(checks),
+            ToolPass::Profile => Tool::Profile { warp: self.sub_group_size() },
+        })
     }
 
     /// Generates code, or takes it from the cache, without loading it.
@@ -168,6 +172,24 @@ impl Kernel {
 
     pub fn engine(&self) -> &Arc<Engine> {
         &self.program.engine
+    }
+
+    /// The program's OpenCL C, if it was given to [`crate::Program::load_with_source`].
+    pub fn source(&self) -> Option<&[u8]> {
+        self.program.source.as_deref()
+    }
+
+    /// What a tool keeps with the kernel, for all its variants. `make` is called until it has succeeded once.
+    pub fn tool_state<T: Any + Send + Sync>(&self, make: impl FnOnce() -> Result<T, Error>) -> Result<Arc<T>, Error> {
+        let slot = &self.program.tool_states[self.index];
+        let state = match slot.get() {
+            Some(state) => state,
+            None => {
+                let made = Arc::new(make()?);
+                slot.get_or_init(|| made)
+            }
+        };
+        Ok(state.clone().downcast().expect("one tool keeps state with kernels"))
     }
 
     /// The block of the program's variables; null if it has none.
@@ -213,7 +235,7 @@ impl Kernel {
     /// Not where the settings ask for particular code, or for a run that can be repeated or stopped.
     fn may_tune(&self) -> bool {
         let (settings, profile) = (self.engine().settings(), self.engine().profile());
-        let is_watched = self.tool().is_some() || settings.debugger.is_some() || settings.kernel_timeout.is_some();
+        let is_watched = self.engine().tool.is_some() || settings.kernel_timeout.is_some();
         // Constants are folded without flushing denormals.
         settings.tune && profile.denormals && !is_watched && settings.width.is_none() && settings.shuffle.is_none()
     }

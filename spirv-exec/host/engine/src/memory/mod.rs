@@ -131,6 +131,11 @@ impl Engine {
         Ok(memory)
     }
 
+    /// As [`Self::allocate`], for a caller that writes every byte: it may hold what an earlier allocation did.
+    pub fn allocate_uncleared(&self, bytes: usize, alignment: usize) -> Result<Memory, Error> {
+        Memory::new(bytes, alignment)
+    }
+
     /// # Safety
     /// `bytes` must be readable at `from` and writable at `to`. They may overlap.
     pub unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize) {

@@ -1,37 +1,44 @@
-//! One launch under the profiler.
+//! The profiler as the runtime sees it, and one launch under it.
 
-use crate::record::{Subject, Totals, Trace, Writer};
+use crate::record::{ProfiledKernel, Totals, Trace, Writer};
 use crate::thread::Thread;
 use parking_lot::Mutex;
 use softwarp_abi::launch::Worker;
-use softwarp_abi::tool::Tool;
-use softwarp_engine::{Dispatch, Error, Kernel, Range, Watch, Watcher};
+use softwarp_abi::tool as abi;
+use softwarp_engine::{Error, Kernel, ToolOptions, ToolPass, Watch, Watcher};
 use softwarp_profiler_pass::{GROUP_SHIFT, SECTOR_BYTES, Site, Table};
+use softwarp_runtime::{self as runtime, EventId, Launch, Tool};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// How many warps are traced unless the user chooses.
 const SAMPLED_WARPS: u64 = 8;
 
-/// What is kept with a kernel's code.
-struct Account {
-    subject: Subject,
+pub struct Profiler {
     folder: PathBuf,
     chosen_warps: Vec<u64>,
-    ledger: Mutex<Option<Ledger>>,
 }
 
-/// One process's part of an account. A forked child starts its own.
-struct Ledger {
+/// What is kept with a kernel's code.
+struct KernelProfile {
+    subject: ProfiledKernel,
+    folder: PathBuf,
+    chosen_warps: Vec<u64>,
+    in_process: Mutex<Option<ProcessProfile>>,
+}
+
+/// One process's part of a kernel's profile. A forked child starts its own.
+struct ProcessProfile {
     process: u32,
     totals: Totals,
     writer: Writer,
     has_failed: bool,
 }
 
-pub struct Target {
-    account: Arc<Account>,
+struct ProfiledLaunch<'a> {
+    launch: &'a Launch,
+    profile: Arc<KernelProfile>,
     groups: [u64; 3],
     warps_in_group: u64,
     skews: Vec<(u32, u64)>,
@@ -47,42 +54,62 @@ pub(crate) struct Run<'a> {
     skews: &'a [(u32, u64)],
 }
 
-impl Target {
-    /// `None` unless the code is the profiler's. `source` is the program's OpenCL C. `buffers` has, by argument
-    /// index, the start of each whole buffer: a GPU would align it, even if the application's memory is not aligned.
-    pub fn new(
-        kernel: &Kernel,
-        dispatch: &Dispatch,
-        range: &Range,
-        source: Option<&[u8]>,
-        buffers: impl Iterator<Item = (usize, usize)>,
-    ) -> Option<Box<Self>> {
-        let Some(Tool::Profile { .. }) = dispatch.tool() else { return None };
-        let account = dispatch.tool_state(|table| {
-            let settings = kernel.engine().settings();
-            let folder = settings.profile.clone().unwrap_or_default();
-            let subject = Subject {
-                name: kernel.info().name.clone(),
-                source: source.map(|text| String::from_utf8_lossy(text).into_owned()),
-                table: postcard::from_bytes(table).expect("the profiler's pass wrote it"),
-            };
-            let folder = std::path::absolute(&folder).unwrap_or(folder);
-            Account { subject, folder, chosen_warps: settings.warps.clone(), ledger: Mutex::default() }
-        });
-        let local = kernel.local_size(range);
-        Some(Box::new(Self {
-            groups: [0, 1, 2].map(|d| range.global[d].div_ceil(local[d])),
-            warps_in_group: local.iter().product::<u64>().div_ceil(account.subject.table.warp.into()),
-            skews: buffers.map(|(index, start)| (index as u32, start as u64 % SECTOR_BYTES)).collect(),
-            account,
-        }))
+impl Profiler {
+    /// Adds its records to `folder`. Without `chosen_warps`, it traces a sample.
+    pub fn new(folder: &Path, chosen_warps: Vec<u64>) -> Self {
+        // The application may change its directory later.
+        Self { folder: std::path::absolute(folder).unwrap_or(folder.into()), chosen_warps }
     }
 
-    /// # Safety
-    /// As for [`Dispatch::run`].
-    pub unsafe fn run(&self, dispatch: &Dispatch, arguments: &[u64]) -> Result<(), Error> {
-        let (account, table) = (&self.account, &self.account.subject.table);
-        let warps = if account.open() { self.warps_to_trace() } else { Vec::new() };
+    fn start_profile(&self, kernel: &Kernel, table: &[u8]) -> KernelProfile {
+        let subject = ProfiledKernel {
+            name: kernel.info().name.clone(),
+            source: kernel.source().map(|text| String::from_utf8_lossy(text).into_owned()),
+            table: postcard::from_bytes(table).expect("the profiler's pass wrote it"),
+        };
+        KernelProfile {
+            subject,
+            folder: self.folder.clone(),
+            chosen_warps: self.chosen_warps.clone(),
+            in_process: Mutex::default(),
+        }
+    }
+}
+
+impl Tool for Profiler {
+    fn code_options(&self) -> Option<ToolOptions> {
+        Some(ToolOptions { pass: Some(ToolPass::Profile), debug_info: false })
+    }
+
+    fn run_launch(&self, _: EventId, launch: &Launch) -> Option<runtime::Result<()>> {
+        Some(ProfiledLaunch::new(self, launch)?.run().map_err(Into::into))
+    }
+}
+
+impl<'a> ProfiledLaunch<'a> {
+    /// `None` unless the code is the profiler's.
+    fn new(profiler: &Profiler, launch: &'a Launch) -> Option<Self> {
+        let (dispatch, kernel) = (launch.dispatch(), launch.dispatch().kernel());
+        let Some(abi::Tool::Profile { .. }) = dispatch.tool() else { return None };
+        let profile = dispatch.tool_state(|table| profiler.start_profile(&kernel, table));
+        let (global, local) = (dispatch.range().global, kernel.local_size(dispatch.range()));
+        // A GPU would align each whole buffer, even if the application's memory is not aligned.
+        let skews = launch.buffers().filter_map(|(index, buffer)| {
+            let start = buffer?.root().address() as u64;
+            Some((index as u32, start % SECTOR_BYTES))
+        });
+        Some(Self {
+            launch,
+            groups: [0, 1, 2].map(|d| global[d].div_ceil(local[d])),
+            warps_in_group: local.iter().product::<u64>().div_ceil(profile.subject.table.warp.into()),
+            skews: skews.collect(),
+            profile,
+        })
+    }
+
+    fn run(&self) -> Result<(), Error> {
+        let (profile, table) = (&self.profile, &self.profile.subject.table);
+        let warps = if profile.open() { self.warps_to_trace() } else { Vec::new() };
         let key = |warp: &u64| (warp / self.warps_in_group) << GROUP_SHIFT | (warp % self.warps_in_group);
         let run = Run {
             table,
@@ -91,16 +118,16 @@ impl Target {
             totals: Mutex::new(Totals { launches: 1, ..Totals::new(table) }),
             skews: &self.skews,
         };
-        // SAFETY: as the caller says.
-        let result = unsafe { dispatch.run_watched(arguments, Some(&run)) };
+        // SAFETY: these are the launch's own words.
+        let result = unsafe { self.launch.dispatch().run_watched(self.launch.words(), Some(&run)) };
         let traces = run.traces.into_iter().map(Mutex::into_inner).filter(|trace| !trace.steps.is_empty());
-        account.add(&run.totals.into_inner(), &traces.collect::<Vec<_>>());
+        profile.add(&run.totals.into_inner(), &traces.collect::<Vec<_>>());
         result
     }
 
     fn warps_to_trace(&self) -> Vec<u64> {
         let count = self.groups.iter().product::<u64>() * self.warps_in_group;
-        let mut warps = self.account.chosen_warps.clone();
+        let mut warps = self.profile.chosen_warps.clone();
         if warps.is_empty() {
             warps.extend((0..SAMPLED_WARPS).map(|sample| count.saturating_sub(1) * sample / (SAMPLED_WARPS - 1)));
         }
@@ -117,25 +144,25 @@ impl Target {
     }
 }
 
-impl Account {
+impl KernelProfile {
     /// Says whether this is the process's first launch of the code.
     fn open(&self) -> bool {
-        let (mut ledger, process) = (self.ledger.lock(), std::process::id());
-        let is_first = ledger.as_ref().is_none_or(|ledger| ledger.process != process);
+        let (mut in_process, process) = (self.in_process.lock(), std::process::id());
+        let is_first = in_process.as_ref().is_none_or(|in_process| in_process.process != process);
         if is_first {
             let (totals, writer) = (Totals::new(&self.subject.table), Writer::new(&self.folder));
-            *ledger = Some(Ledger { process, totals, writer, has_failed: false });
+            *in_process = Some(ProcessProfile { process, totals, writer, has_failed: false });
         }
         is_first
     }
 
     fn add(&self, totals: &Totals, traces: &[Trace]) {
-        let Some(ledger) = &mut *self.ledger.lock() else { return };
-        ledger.totals.add(totals);
-        if let Err(error) = ledger.writer.write(&self.subject, traces, &ledger.totals)
-            && !std::mem::replace(&mut ledger.has_failed, true)
+        let Some(in_process) = &mut *self.in_process.lock() else { return };
+        in_process.totals.add(totals);
+        if let Err(error) = in_process.writer.write(&self.subject, traces, &in_process.totals)
+            && !std::mem::replace(&mut in_process.has_failed, true)
         {
-            let _ = writeln!(std::io::stderr(), "softwarp: cannot write {}: {error}", ledger.writer.path.display());
+            let _ = writeln!(std::io::stderr(), "softwarp: cannot write {}: {error}", in_process.writer.path.display());
         }
     }
 }

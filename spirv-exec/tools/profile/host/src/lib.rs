@@ -6,7 +6,7 @@ mod pattern;
 mod record;
 mod thread;
 
-pub use launch::Target;
+pub use launch::Profiler;
 pub use pattern::Example;
-pub use record::{Record, SiteTotals, Step, Subject, Totals, Trace};
+pub use record::{ProfiledKernel, Record, SiteTotals, Step, Totals, Trace};
 pub use softwarp_profiler_pass::{Counter, Counts, Line, Memory, Operation, SECTOR_BYTES};

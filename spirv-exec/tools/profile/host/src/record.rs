@@ -17,7 +17,7 @@ const MAX_STEPS: usize = 2000;
 
 /// One kernel's code.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Subject {
+pub struct ProfiledKernel {
     pub name: String,
     /// The program's OpenCL C.
     pub source: Option<String>,
@@ -26,7 +26,7 @@ pub struct Subject {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Record {
-    pub subject: Subject,
+    pub subject: ProfiledKernel,
     /// From the first launch.
     pub traces: Vec<Trace>,
     pub totals: Totals,
@@ -161,7 +161,7 @@ impl Writer {
     }
 
     /// `traces` replace those in the file.
-    pub fn write(&mut self, subject: &Subject, traces: &[Trace], totals: &Totals) -> io::Result<()> {
+    pub fn write(&mut self, subject: &ProfiledKernel, traces: &[Trace], totals: &Totals) -> io::Result<()> {
         let mut bytes = Vec::new();
         if self.totals_at == 0 || !traces.is_empty() {
             std::fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;

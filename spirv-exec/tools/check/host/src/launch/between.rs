@@ -2,7 +2,7 @@
 
 use super::Run;
 use super::describe::verb;
-use crate::races::{Footprint, Key, Print};
+use crate::races::{Footprint, Key, LaunchFootprint};
 use crate::report::Tally;
 use crate::{Finding, demangled};
 use softwarp_abi::tool::Fault;
@@ -14,9 +14,16 @@ impl Run<'_> {
     pub fn compare_with_other_launches(&self, footprint: Footprint, ended_before: u64, tally: &mut Tally) {
         let (target, checker) = (self.target, self.target.checker);
         let subject = target.subject.clone();
-        let own = Arc::new(Print { serial: target.serial, subject, dimensions: target.geometry.dimensions, footprint });
-        let kind = |print: &Print, key: Key| print.subject.touch(key.site).map_or(Use::Read, |touch| touch.kind);
-        let unordered = checker.footprints.add(&own, checker.order.resolve(target.past), || checker.order.seen());
+        let own = Arc::new(LaunchFootprint {
+            serial: target.position.serial,
+            subject,
+            dimensions: target.geometry.dimensions,
+            footprint,
+        });
+        let kind =
+            |print: &LaunchFootprint, key: Key| print.subject.touch(key.site).map_or(Use::Read, |touch| touch.kind);
+        let past = checker.order.resolve(target.position.past);
+        let unordered = checker.footprints.add(&own, past, checker.order.seen_if_alone());
         for (number, other) in unordered {
             let conflict = |mine: Key, theirs: Key| {
                 let kinds = [kind(&own, mine), kind(&other, theirs)];

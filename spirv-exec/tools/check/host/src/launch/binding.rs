@@ -2,11 +2,12 @@
 
 use super::{Purpose, Run};
 use crate::memory::bits::overlap;
-use crate::memory::{Kind, Mapped, Region, Rights, raw};
+use crate::memory::{Allocation, Mapped, raw};
 use softwarp_abi::image::ImageDescriptor;
 use softwarp_abi::program::ArgumentKind;
 use softwarp_abi::tool::Fault;
 use softwarp_check_pass::{Field, Home, Object, ObjectId, Record, Use, Uses};
+use softwarp_runtime::{Buffer, MemoryKind, Rights};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,29 +15,22 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Addresses below this were made from a null pointer.
 const NULL_BYTES: u64 = 1 << 16;
 
-/// An argument that is a memory object.
-#[derive(Clone, Copy)]
-pub enum Given {
-    Object { address: u64, size: u64, kind: Kind, rights: Rights },
-    Released,
-}
-
 #[derive(Clone, Copy, PartialEq)]
-pub enum Nature {
+pub enum ObjectKind {
     Null,
     Private,
     Constant,
     Local,
     ByValue,
     ProgramVariable,
-    Allocated(Kind),
+    Allocated(MemoryKind),
     /// Memory of the application's own, whose bounds are not known.
     Foreign,
 }
 
 #[derive(Clone)]
 pub struct Binding {
-    pub nature: Nature,
+    pub nature: ObjectKind,
     /// Offsets count from its start. That is 0 where no address is needed.
     pub bytes: Range<u64>,
     /// Where the kernel's pointer is in it.
@@ -45,16 +39,16 @@ pub struct Binding {
     pub is_freed: bool,
     pub mapped: Vec<Mapped>,
     /// The allocation around it, while that has bytes which were never set.
-    pub unset: Option<Arc<Region>>,
+    pub unset: Option<Arc<Allocation>>,
     /// The uses that go into the history.
     pub raced: Uses,
     watched: Uses,
 }
 
 impl Binding {
-    pub fn new(nature: Nature, bytes: Range<u64>) -> Self {
+    pub fn new(nature: ObjectKind, bytes: Range<u64>) -> Self {
         let (offset, is_freed, mapped, unset, raced, watched) = Default::default();
-        let rights = if nature == Nature::Constant { Rights::ReadOnly } else { Rights::ReadWrite };
+        let rights = if nature == ObjectKind::Constant { Rights::ReadOnly } else { Rights::ReadWrite };
         Self { nature, bytes, offset, rights, is_freed, mapped, unset, raced, watched }
     }
 
@@ -68,7 +62,7 @@ impl Binding {
     }
 
     pub fn is_global(&self) -> bool {
-        matches!(self.nature, Nature::ProgramVariable | Nature::Allocated(_) | Nature::Foreign)
+        matches!(self.nature, ObjectKind::ProgramVariable | ObjectKind::Allocated(_) | ObjectKind::Foreign)
     }
 
     /// `alignment` is the most that an access asks for.
@@ -99,44 +93,47 @@ impl Run<'_> {
     }
 
     unsafe fn bind(&self, object: &Object, arguments: &[u64]) -> Binding {
-        let given = |index: u32| self.target.given.iter().find(|given| given.0 == index as usize).map(|given| given.1);
+        let buffer = |index: u32| self.target.launch.buffers().find(|(other, _)| *other == index as usize);
         let bytes_of = |index: u32| match self.target.subject.info.arguments[index as usize].kind {
             ArgumentKind::Composite { size } => size.into(),
             _ => size_of::<ImageDescriptor>() as u64,
         };
         let sized = |nature| Binding::new(nature, 0..object.size);
         match object.home {
-            Home::Null => sized(Nature::Null),
-            Home::Private | Home::Scratch => sized(Nature::Private),
-            Home::Constant => sized(Nature::Constant),
-            Home::LocalVariable => sized(Nature::Local),
-            Home::LocalArgument(index) => Binding::new(Nature::Local, 0..arguments[index as usize]),
+            Home::Null => sized(ObjectKind::Null),
+            Home::Private | Home::Scratch => sized(ObjectKind::Private),
+            Home::Constant => sized(ObjectKind::Constant),
+            Home::LocalVariable => sized(ObjectKind::Local),
+            Home::LocalArgument(index) => Binding::new(ObjectKind::Local, 0..arguments[index as usize]),
             Home::ByValue(index) => {
                 let start = arguments[index as usize];
-                Binding::new(Nature::ByValue, start..start + bytes_of(index))
+                Binding::new(ObjectKind::ByValue, start..start + bytes_of(index))
             }
             Home::Program(offset) => {
                 let start = self.target.program_data + offset;
-                Binding::new(Nature::ProgramVariable, start..start + object.size)
+                Binding::new(ObjectKind::ProgramVariable, start..start + object.size)
             }
-            Home::Argument(index) | Home::Member { argument: index, .. } if let Some(given) = given(index) => {
-                self.bind_given(given)
+            Home::Argument(index) | Home::Member { argument: index, .. } if let Some((_, buffer)) = buffer(index) => {
+                self.bind_buffer(buffer)
             }
             Home::Argument(index) => self.bind_pointer(arguments[index as usize]),
             Home::Member { argument, offset } if offset + 8 <= bytes_of(argument) => {
                 // SAFETY: the word lies within the argument's bytes.
                 self.bind_pointer(unsafe { raw::load(arguments[argument as usize] + offset, 8) })
             }
-            Home::Member { .. } => sized(Nature::Null),
+            Home::Member { .. } => sized(ObjectKind::Null),
         }
     }
 
-    fn bind_given(&self, given: Given) -> Binding {
-        let Given::Object { address, size, kind, rights } = given else {
-            return Binding { is_freed: true, ..Binding::new(Nature::Allocated(Kind::Buffer), 0..0) };
+    /// One that has been released is `None`.
+    fn bind_buffer(&self, buffer: Option<&Buffer>) -> Binding {
+        let Some(buffer) = buffer else {
+            return Binding { is_freed: true, ..Binding::new(ObjectKind::Allocated(MemoryKind::Buffer), 0..0) };
         };
-        let region = self.target.checker.regions.find(address).0;
-        self.within(region, Binding { rights, ..Binding::new(Nature::Allocated(kind), address..address + size) })
+        let (address, size) = (buffer.address() as u64, buffer.size() as u64);
+        let (allocation, _) = self.target.checker.allocations.find(address);
+        let whole = Binding::new(ObjectKind::Allocated(buffer.kind()), address..address + size);
+        self.within(allocation, Binding { rights: buffer.rights(), ..whole })
     }
 
     fn bind_pointer(&self, address: u64) -> Binding {
@@ -147,26 +144,26 @@ impl Run<'_> {
     /// The object that an address is in, and the addresses for which the answer is the same.
     pub fn bind_address(&self, address: u64) -> (Binding, Range<u64>) {
         if address < NULL_BYTES {
-            return (Binding::new(Nature::Null, 0..0), 0..NULL_BYTES);
+            return (Binding::new(ObjectKind::Null, 0..0), 0..NULL_BYTES);
         }
-        match self.target.checker.regions.find(address) {
+        match self.target.checker.allocations.find(address) {
             (None, around) => {
-                (Binding::new(Nature::Foreign, 0..u64::MAX >> 1), around.start.max(NULL_BYTES)..around.end)
+                (Binding::new(ObjectKind::Foreign, 0..u64::MAX >> 1), around.start.max(NULL_BYTES)..around.end)
             }
-            (Some(region), around) => {
-                let whole = Binding::new(Nature::Allocated(region.kind), region.bytes.clone());
-                (self.within(Some(region.clone()), Binding { rights: region.rights, ..whole }), around)
+            (Some(allocation), around) => {
+                let whole = Binding::new(ObjectKind::Allocated(allocation.kind), allocation.bytes.clone());
+                (self.within(Some(allocation.clone()), Binding { rights: allocation.rights, ..whole }), around)
             }
         }
     }
 
-    fn within(&self, region: Option<Arc<Region>>, binding: Binding) -> Binding {
+    fn within(&self, allocation: Option<Arc<Allocation>>, binding: Binding) -> Binding {
         let is_checked = self.looks_for(Fault::AccessMode);
         Binding {
-            is_freed: region.as_ref().is_some_and(|region| region.is_freed.load(Relaxed)),
+            is_freed: allocation.as_ref().is_some_and(|allocation| allocation.is_freed.load(Relaxed)),
             rights: if is_checked { binding.rights } else { Rights::ReadWrite },
-            mapped: if is_checked { self.target.checker.regions.mapped_within(&binding.bytes) } else { Vec::new() },
-            unset: region.filter(|region| region.has_unset_bytes()),
+            mapped: if is_checked { self.target.checker.allocations.mapped_within(&binding.bytes) } else { Vec::new() },
+            unset: allocation.filter(|allocation| allocation.has_unset_bytes()),
             ..binding
         }
     }
@@ -174,7 +171,7 @@ impl Run<'_> {
     /// `others` are the bindings of the table's objects.
     pub fn with_watch(&self, binding: Binding, others: &[Binding]) -> Binding {
         let table = &self.target.subject.table;
-        if binding.nature == Nature::Local {
+        if binding.nature == ObjectKind::Local {
             let raced = if self.looks_for(Fault::DataRace) { Uses::ALL } else { Uses::default() };
             return Binding { raced, watched: Uses::ALL, ..binding };
         }
@@ -182,14 +179,14 @@ impl Run<'_> {
             return binding;
         }
         let meets = |other: &Binding| {
-            let is_foreign = [other, &binding].map(|each| each.nature == Nature::Foreign);
+            let is_foreign = [other, &binding].map(|each| each.nature == ObjectKind::Foreign);
             other.is_global() && is_foreign[0] == is_foreign[1] && overlap(&other.bytes, &binding.bytes)
         };
         let aliases = others.iter().zip(&table.objects).filter(|(other, _)| meets(other));
         let done = Uses(aliases.fold(table.loose_uses.0, |uses, (_, object)| uses | object.uses.0));
         let raced: Uses =
             Uses::ALL.iter().filter(|&each| self.looks_for(Fault::DataRace) && done.conflict_with(each)).collect();
-        let is_image = binding.nature == Nature::Allocated(Kind::Image);
+        let is_image = binding.nature == ObjectKind::Allocated(MemoryKind::Image);
         let is_wanted = |each: &Use| {
             self.leaves_footprint()
                 || (binding.unset.is_some() && (each.writes() || !is_image))

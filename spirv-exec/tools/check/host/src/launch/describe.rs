@@ -1,16 +1,17 @@
 //! Turns faults into findings.
 
 use super::Run;
-use super::binding::{Binding, Nature};
+use super::binding::{Binding, ObjectKind};
 use super::subject::variable_name;
 use super::thread::{Arrivals, Operands, Thread};
 use crate::memory::bits::overlap;
-use crate::races::Clash;
+use crate::races::Conflict;
 use crate::report::{Identity, plural};
-use crate::{Finding, Rights, Side};
+use crate::{Finding, Side};
 use softwarp_abi::image::ImageDescriptor;
 use softwarp_abi::tool::Fault;
 use softwarp_check_pass::{Call, ObjectId, Origin, Purpose, Touch, Use};
+use softwarp_runtime::Rights;
 
 pub fn verb(kind: Use) -> &'static str {
     match kind {
@@ -33,18 +34,18 @@ impl Run<'_> {
     pub fn about(&self, mut finding: Finding, id: ObjectId, binding: &Binding, offset: u64) -> Finding {
         let (name, title) = self.target.subject.object_names(id);
         let noun = match binding.nature {
-            Nature::Null => {
+            ObjectKind::Null => {
                 return finding.note(format!("{title} is null, and the access is at offset {}", offset as i64));
             }
-            Nature::Foreign => {
+            ObjectKind::Foreign => {
                 return finding.note(format!("the access is at {offset:#x}, in the application's memory"));
             }
-            Nature::Private => "private memory",
-            Nature::Constant => "constant memory",
-            Nature::Local => "local memory",
-            Nature::ByValue => "a value",
-            Nature::ProgramVariable => "a variable of the program",
-            Nature::Allocated(kind) => kind.noun(),
+            ObjectKind::Private => "private memory",
+            ObjectKind::Constant => "constant memory",
+            ObjectKind::Local => "local memory",
+            ObjectKind::ByValue => "a value",
+            ObjectKind::ProgramVariable => "a variable of the program",
+            ObjectKind::Allocated(kind) => kind.noun(),
         };
         finding.object = Some(name).filter(|name| !name.is_empty());
         if binding.is_freed && binding.bytes.is_empty() {
@@ -67,7 +68,7 @@ fn faults(binding: &Binding, touch: Touch, offset: u64) -> [Option<(Fault, &'sta
     let misaligned = !address.is_multiple_of(touch.alignment.into());
     let (fault, why) = match () {
         _ if binding.is_freed => (Fault::UseAfterFree, "in memory that has been released"),
-        _ if binding.nature == Nature::Null => (Fault::OutOfBounds, "through a null pointer"),
+        _ if binding.nature == ObjectKind::Null => (Fault::OutOfBounds, "through a null pointer"),
         _ if (offset as i64) < 0 => (Fault::OutOfBounds, "before the start of its object"),
         _ if offset + touch.bytes() > binding.size() => (Fault::OutOfBounds, "past the end of its object"),
         _ if kind.writes() && binding.rights == Rights::ReadOnly => (Fault::AccessMode, "in memory that is read-only"),
@@ -85,7 +86,7 @@ impl Thread<'_> {
         self.run.looks_for(fault).then(|| (fault, site, other, object.min(self.run.bindings.len())))
     }
 
-    pub fn judge(&mut self, site: usize, touch: Touch, operands: &Operands, lane: usize) {
+    pub fn check(&mut self, site: usize, touch: Touch, operands: &Operands, lane: usize) {
         let (offset, id) = (operands.get(0, lane), operands.get(1, lane) as usize);
         let (run, binding) = (self.run, &self.bindings[id]);
         for (fault, why) in faults(binding, touch, offset).into_iter().flatten() {
@@ -153,7 +154,7 @@ impl Thread<'_> {
         let (run, format) = (self.run, self.run.format);
         let (subject, geometry) = (&run.target.subject, &run.target.geometry);
         let kind = |site| subject.touch(site).map_or(Use::Read, |touch| touch.kind);
-        for Clash { new, old, other_site } in std::mem::take(&mut self.referee.clashes) {
+        for Conflict { new, old, other_site } in std::mem::take(&mut self.race_detector.conflicts) {
             let (site, item) = (format.site(new.stamp), geometry.item(self.group.index, format.item(new.stamp)));
             let old_item = geometry.item(format.group(old), format.item(old));
             // The stamp may be that of a harmless access, and stand for the guilty one too.
@@ -203,8 +204,9 @@ fn with_origin(run: &Run, mut finding: Finding, origin: usize) -> Finding {
 }
 
 fn with_pixel(run: &Run, mut finding: Finding, id: ObjectId, pixel: [i32; 3]) -> Finding {
-    let is_descriptor =
-        |binding: &&Binding| binding.nature == Nature::ByValue && binding.size() == size_of::<ImageDescriptor>() as u64;
+    let is_descriptor = |binding: &&Binding| {
+        binding.nature == ObjectKind::ByValue && binding.size() == size_of::<ImageDescriptor>() as u64
+    };
     let Some(binding) = run.bindings.get(id).filter(is_descriptor) else {
         return finding.note(format!("the coordinates are {pixel:?}"));
     };

@@ -1,6 +1,6 @@
 //! Finds the object behind a pointer that was loaded from memory or made from an integer.
 
-use super::binding::{Binding, Nature};
+use super::binding::{Binding, ObjectKind};
 use super::thread::Thread;
 use softwarp_check_pass::{Field, Record};
 use std::collections::BTreeMap;
@@ -31,7 +31,7 @@ impl Thread<'_> {
             return (*start..end, record.as_ptr().expose_provenance() as u64);
         }
         // Within an arena, the end of one variable is the start of the next.
-        let arenas = [(Nature::Local, self.local.clone()), (Nature::Private, self.private.clone())];
+        let arenas = [(ObjectKind::Local, self.local.clone()), (ObjectKind::Private, self.private.clone())];
         let (binding, mut around) = match arenas.iter().find(|(_, arena)| (arena.start..=arena.end).contains(&address))
         {
             Some((nature, arena)) => (Binding::new(*nature, arena.clone()), arena.start..arena.end + 1),

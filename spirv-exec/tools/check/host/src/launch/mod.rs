@@ -9,43 +9,39 @@ mod record;
 mod subject;
 mod thread;
 
-pub use binding::Given;
-pub use subject::Subject;
+pub use subject::CheckedKernel;
 
 use crate::memory::Undo;
-use crate::races::{Footprint, Format, History, Releases};
+use crate::races::{Footprint, Format, History, Position, Releases};
 use crate::report::Tally;
-use crate::{Checker, Finding, Past};
+use crate::{Checker, Finding};
 use binding::Binding;
 use geometry::Geometry;
 use parking_lot::Mutex;
 use softwarp_abi::launch::Worker;
 use softwarp_abi::tool::{Checks, Fault, Tool};
-use softwarp_engine::{Dispatch, Error, Kernel, Range, Watch, Watcher};
+use softwarp_engine::{Dispatch, Error, Watch, Watcher};
+use softwarp_runtime::Launch;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use thread::Thread;
 
 /// Keeps the shadow of local memory as aligned as any argument.
 const LOCAL_SHADOW_ALIGNMENT: u64 = 128;
 
-pub struct Target {
-    checker: &'static Checker,
-    subject: Arc<Subject>,
+pub struct CheckedLaunch<'a> {
+    checker: &'a Checker,
+    launch: &'a Launch,
+    subject: Arc<CheckedKernel>,
     /// What the code was made for.
     compiled: Checks,
     geometry: Geometry,
-    given: Vec<(usize, Given)>,
     program_data: u64,
-    serial: u64,
-    /// With this launch itself.
-    past: Past,
-    may_overlap: bool,
+    position: Position,
 }
 
 /// What the threads of a running launch share.
 struct Run<'a> {
-    target: &'a Target,
+    target: &'a CheckedLaunch<'a>,
     purpose: Purpose,
     /// By object.
     bindings: Vec<Binding>,
@@ -68,7 +64,7 @@ enum Purpose {
 
 /// A launch that has been checked and undone.
 pub struct Rehearsal<'a> {
-    target: &'a Target,
+    target: &'a CheckedLaunch<'a>,
     /// Those that are new in this process.
     pub findings: Vec<Finding>,
     /// Whether any access was suppressed.
@@ -76,70 +72,40 @@ pub struct Rehearsal<'a> {
     undo: Undo,
 }
 
-impl Target {
-    /// `None` unless the code is the checker's. `source` is the program's OpenCL C, and `given` has the arguments that
-    /// are memory objects.
-    pub fn new(
-        checker: &'static Checker,
-        kernel: &Kernel,
-        dispatch: &Dispatch,
-        range: &Range,
-        source: Option<&[u8]>,
-        given: Vec<(usize, Given)>,
-    ) -> Option<Box<Self>> {
+impl<'a> CheckedLaunch<'a> {
+    /// `None` unless the code is the checker's.
+    pub(crate) fn new(checker: &'a Checker, launch: &'a Launch, position: Position) -> Option<Self> {
+        let (dispatch, kernel) = (launch.dispatch(), launch.dispatch().kernel());
         let Some(Tool::Check(compiled)) = dispatch.tool() else { return None };
-        let serial = checker.order.next_serial();
-        checker.footprints.pending.fetch_add(1, Relaxed);
-        Some(Box::new(Self {
+        Some(Self {
             checker,
-            subject: dispatch.tool_state(|table| Subject::new(kernel, source, table)),
+            launch,
+            subject: dispatch.tool_state(|table| CheckedKernel::new(&kernel, table)),
             compiled,
-            geometry: Geometry::new(kernel, range),
-            given,
+            geometry: Geometry::new(&kernel, dispatch.range()),
             program_data: kernel.program_data().expose_provenance() as u64,
-            serial,
-            past: Past::of_launch(serial),
-            may_overlap: false,
-        }))
+            position,
+        })
     }
 
-    /// `place` adds the launches that come before this one, and its result is passed on.
-    pub fn enqueue(&mut self, place: impl FnOnce(Past) -> Past) -> Past {
-        self.past = place(self.past);
-        self.may_overlap = self.checker.order.may_overlap() && self.checker.checks.has(Fault::DataRace);
-        self.past
-    }
-
-    /// # Safety
-    /// As for [`Dispatch::run`].
-    pub unsafe fn run(&self, dispatch: &Dispatch, arguments: &[u64]) -> Result<(), Error> {
-        // SAFETY: as the caller says.
-        let (tally, _, result) = unsafe { self.execute(dispatch, arguments, Purpose::Check) };
+    pub(crate) fn run(&self) -> Result<(), Error> {
+        let (tally, _, result) = self.execute(self.launch.dispatch(), Purpose::Check);
         self.checker.journal.add(tally);
         result
     }
 
     /// The code must have been made for all checks, since only that tells of every write.
-    ///
-    /// # Safety
-    /// As for [`Dispatch::run`].
-    pub unsafe fn rehearse(&self, dispatch: &Dispatch, arguments: &[u64]) -> Rehearsal<'_> {
-        // SAFETY: as the caller says; what is restored is what the kernel wrote. An error will come again.
-        let (tally, undo) = unsafe {
-            let (tally, undo, _) = self.execute(dispatch, arguments, Purpose::Rehearse);
-            undo.restore();
-            (tally, undo)
-        };
+    pub fn rehearse(&self) -> Rehearsal<'_> {
+        // An error will come again.
+        let (tally, undo, _) = self.execute(self.launch.dispatch(), Purpose::Rehearse);
+        // SAFETY: what is restored is what the kernel wrote.
+        unsafe { undo.restore() };
         Rehearsal { target: self, has_strayed: tally.has_strayed, findings: self.checker.journal.add(tally), undo }
     }
 
-    unsafe fn execute(
-        &self,
-        dispatch: &Dispatch,
-        arguments: &[u64],
-        purpose: Purpose,
-    ) -> (Tally, Undo, Result<(), Error>) {
-        let (table, geometry) = (&self.subject.table, &self.geometry);
+    /// `dispatch` is the launch's own, or some of its groups.
+    fn execute(&self, dispatch: &Dispatch, purpose: Purpose) -> (Tally, Undo, Result<(), Error>) {
+        let (table, geometry, arguments) = (&self.subject.table, &self.geometry, self.launch.words());
         let mut run = Run {
             target: self,
             purpose,
@@ -156,14 +122,14 @@ impl Target {
             undo: Mutex::default(),
             results: Mutex::default(),
         };
-        // SAFETY: the caller vouches for the arguments.
+        // SAFETY: a launch's words are of their parameters' kinds.
         run.bindings = unsafe { run.bind_all(arguments) };
         let mut words = [arguments, &[run.to_local_shadow()]].concat();
         for (id, object) in table.objects.iter().enumerate().filter(|(_, object)| object.home.has_record()) {
             words.extend(run.bindings[id].record(id, object.alignment));
         }
         let ended_before = self.checker.footprints.count_ended();
-        // SAFETY: as the caller says, with the words that the table asks for.
+        // SAFETY: these are the launch's words, then those that the table asks for.
         let result = unsafe { dispatch.run_watched(&words, Some(&run)) };
         let (mut tally, footprint) = std::mem::take(run.results.get_mut());
         if run.leaves_footprint() {
@@ -173,25 +139,16 @@ impl Target {
     }
 }
 
-impl Drop for Target {
-    fn drop(&mut self) {
-        self.checker.footprints.pending.fetch_sub(1, Relaxed);
-    }
-}
-
 impl Rehearsal<'_> {
     /// Whether the launch wrote this byte of global memory.
     pub fn wrote(&self, address: u64) -> bool {
         self.undo.holds(address)
     }
 
-    /// Runs groups of the launch again, without reporting.
-    ///
-    /// # Safety
-    /// As for [`Dispatch::run`].
-    pub unsafe fn repeat(&self, dispatch: &Dispatch, arguments: &[u64]) -> Result<(), Error> {
-        // SAFETY: as the caller says.
-        unsafe { self.target.execute(dispatch, arguments, Purpose::Repeat) }.2
+    /// Runs groups of the launch again, by linear index, without reporting.
+    pub fn repeat(&self, groups: std::ops::Range<u64>) -> Result<(), Error> {
+        let (.., result) = self.target.execute(&self.target.launch.dispatch().only_groups(groups), Purpose::Repeat);
+        result
     }
 }
 
@@ -201,7 +158,7 @@ impl Run<'_> {
     }
 
     fn leaves_footprint(&self) -> bool {
-        self.purpose != Purpose::Repeat && self.target.may_overlap
+        self.target.position.may_overlap && self.looks_for(Fault::DataRace)
     }
 
     fn to_local_shadow(&self) -> u64 {

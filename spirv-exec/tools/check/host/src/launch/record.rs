@@ -1,11 +1,12 @@
 //! Takes note of accesses to shared memory, just before the kernel makes them.
 
 use super::Purpose;
-use super::binding::Nature;
+use super::binding::ObjectKind;
 use super::thread::{Operands, Thread, lanes_of};
-use crate::memory::{Kind, PAGE, raw};
+use crate::memory::{PAGE, raw};
 use crate::races::{Element, Key, Space};
 use softwarp_check_pass::{ObjectId, Touch, Use};
+use softwarp_runtime::MemoryKind;
 use std::ops::Range;
 
 const OFFSET: usize = 0;
@@ -25,10 +26,10 @@ impl Thread<'_> {
             rest &= !lanes;
             let inside = self.gather(site, touch, id, lanes, operands, OBJECT + usize::from(object.is_none()));
             match self.bindings[id].nature {
-                Nature::Local => self.record_local(touch, id, object.is_none()),
+                ObjectKind::Local => self.record_local(touch, id, object.is_none()),
                 _ => self.record_global(site, touch, id, inside, operands),
             }
-            if !self.referee.clashes.is_empty() {
+            if !self.race_detector.conflicts.is_empty() {
                 self.report_clashes(id);
             }
         }
@@ -45,7 +46,7 @@ impl Thread<'_> {
         operands: &mut Operands,
         values: usize,
     ) -> u64 {
-        let (binding, format, stamp) = (&self.bindings[id], self.run.format, self.referee.clock.stamp(site));
+        let (binding, format, stamp) = (&self.bindings[id], self.run.format, self.race_detector.clock.stamp(site));
         let (start, offsets) = (binding.bytes.start, binding.limit().saturating_sub(touch.bytes() - 1));
         let mut inside = lanes;
         self.elements.clear();
@@ -95,23 +96,23 @@ impl Thread<'_> {
                 self.local_pages.resize_with(page + 1, Default::default);
             }
             // SAFETY: the kernel makes the accesses that are inside their object.
-            unsafe { self.referee.judge(&mut self.local_pages[page], elements, bytes, touch.kind, Space::Local) };
+            unsafe { self.race_detector.check(&mut self.local_pages[page], elements, bytes, touch.kind, Space::Local) };
         }
     }
 
     fn record_global(&mut self, site: usize, touch: Touch, id: ObjectId, lanes: u64, operands: &mut Operands) {
         let (run, binding, bytes) = (self.run, &self.bindings[id], u64::from(touch.element_bytes));
         let runs = || runs(&self.elements, bytes).filter(|_| binding.is_global());
-        if let Some(region) = &binding.unset {
-            let is_asked = touch.kind.reads() && binding.nature != Nature::Allocated(Kind::Image);
-            if is_asked && !runs().all(|(addresses, _)| region.is_all_set(addresses)) {
+        if let Some(allocation) = &binding.unset {
+            let is_asked = touch.kind.reads() && binding.nature != ObjectKind::Allocated(MemoryKind::Image);
+            if is_asked && !runs().all(|(addresses, _)| allocation.is_all_set(addresses)) {
                 for (lane, elements) in lanes_of(lanes).zip(self.elements.chunks(touch.count as usize)) {
                     let unset =
-                        elements.iter().map(|element| !region.is_any_set(element.address..element.address + bytes));
+                        elements.iter().map(|element| !allocation.is_any_set(element.address..element.address + bytes));
                     operands.answer(lane, unset.rev().fold(0, |bits, is_unset| bits << 1 | u64::from(is_unset)));
                 }
             }
-            runs().filter(|_| touch.kind.writes()).for_each(|(addresses, _)| region.mark_set(addresses));
+            runs().filter(|_| touch.kind.writes()).for_each(|(addresses, _)| allocation.mark_set(addresses));
         }
         if run.purpose == Purpose::Rehearse && touch.kind.writes() {
             let mut undo = run.undo.lock();
@@ -129,7 +130,7 @@ impl Thread<'_> {
             let page =
                 self.global_pages.entry(elements[0].address / PAGE).or_insert_with_key(|&page| run.history.page(page));
             // SAFETY: the kernel makes the accesses that are inside their object.
-            unsafe { self.referee.judge(&mut page.lock(), elements, bytes, touch.kind, Space::Global) };
+            unsafe { self.race_detector.check(&mut page.lock(), elements, bytes, touch.kind, Space::Global) };
         }
     }
 }

@@ -11,7 +11,7 @@ use softwarp_ir::{Location, LocationId};
 /// A fault in one of these is shown at the call that leads there.
 const LIBRARY_FOLDERS: [&str; 5] = ["/usr/include/", "/include/c++/", "/include/sycl/", "/include/CL/", "/libdevice/"];
 
-pub struct Subject {
+pub struct CheckedKernel {
     pub info: KernelInfo,
     pub table: Table,
     source: Option<String>,
@@ -19,12 +19,12 @@ pub struct Subject {
     pub first_on_line: Vec<usize>,
 }
 
-impl Subject {
-    pub fn new(kernel: &Kernel, source: Option<&[u8]>, table: &[u8]) -> Self {
+impl CheckedKernel {
+    pub fn new(kernel: &Kernel, table: &[u8]) -> Self {
         let mut subject = Self {
             info: kernel.info().clone(),
             table: postcard::from_bytes(table).expect("the checker's pass wrote it"),
-            source: source.map(|text| String::from_utf8_lossy(text).into_owned()),
+            source: kernel.source().map(|text| String::from_utf8_lossy(text).into_owned()),
             first_on_line: Vec::new(),
         };
         let mut firsts = FxHashMap::default();

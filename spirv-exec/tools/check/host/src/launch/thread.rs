@@ -1,10 +1,10 @@
 //! One thread's part in a launch: it answers the kernel's calls.
 
 use super::Run;
-use super::binding::{Binding, Nature};
+use super::binding::{Binding, ObjectKind};
 use super::lookup::Found;
 use crate::memory::raw;
-use crate::races::{Clock, Element, Footprint, Page, Referee};
+use crate::races::{Clock, Element, Footprint, Page, RaceDetector};
 use crate::report::Tally;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -22,7 +22,7 @@ pub struct Thread<'a> {
     pub local: Range<u64>,
     pub private: Range<u64>,
     pub group: Group,
-    pub referee: Referee<'a>,
+    pub race_detector: RaceDetector<'a>,
     pub local_pages: Vec<Page>,
     pub global_pages: FxHashMap<u64, Arc<Mutex<Page>>>,
     /// Of the access that is being recorded.
@@ -99,7 +99,7 @@ pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
 impl<'a> Thread<'a> {
     pub fn new(run: &'a Run, worker: &Worker) -> Self {
         let span = |start: *mut u8, bytes| start.expose_provenance() as u64..start.addr() as u64 + bytes;
-        let (co_writers, clashes) = Default::default();
+        let (co_writers, conflicts) = Default::default();
         let counts_same_values = run.target.checker.counts_same_values;
         Self {
             run,
@@ -108,7 +108,7 @@ impl<'a> Thread<'a> {
             local: span(worker.local, run.local_bytes),
             private: span(worker.private, worker.private_bytes),
             group: Group::default(),
-            referee: Referee { clock: Self::clock(run, 0, 0), counts_same_values, co_writers, clashes },
+            race_detector: RaceDetector { clock: Self::clock(run, 0, 0), counts_same_values, co_writers, conflicts },
             local_pages: Vec::new(),
             global_pages: FxHashMap::default(),
             elements: Vec::new(),
@@ -125,7 +125,9 @@ impl<'a> Thread<'a> {
     fn begin(&mut self, mut addresses: impl Iterator<Item = u64>) {
         let table = &self.run.target.subject.table;
         for (binding, object) in self.bindings.iter_mut().zip(&table.objects) {
-            let Some(start) = (binding.nature == Nature::Local).then(|| addresses.next()).flatten() else { continue };
+            let Some(start) = (binding.nature == ObjectKind::Local).then(|| addresses.next()).flatten() else {
+                continue;
+            };
             binding.bytes = start..start + binding.size();
             if table.shadows_local {
                 // SAFETY: the run asked for room for this shadow in the arena.
@@ -138,7 +140,7 @@ impl<'a> Thread<'a> {
         let [round, flags, item] = [0, 1, 2].map(|operand| operands.get(operand, lane));
         if std::mem::replace(&mut self.group.round, round) != round {
             self.end_round();
-            self.referee.clock.barrier(flags);
+            self.race_detector.clock.barrier(flags);
         }
         let count = operands.active.count_ones().into();
         match self.group.arrivals.iter_mut().find(|arrivals| arrivals.site == site) {
@@ -161,8 +163,8 @@ impl Watch for Thread<'_> {
         let size = self.run.target.geometry.items_in(index);
         self.group =
             Group { index, size, has_begun: false, round: 0, arrivals: std::mem::take(&mut self.group.arrivals) };
-        self.referee.clock = Self::clock(self.run, index, size);
-        self.referee.co_writers.clear();
+        self.race_detector.clock = Self::clock(self.run, index, size);
+        self.race_detector.co_writers.clear();
         self.local_pages.iter_mut().for_each(Page::clear);
     }
 
@@ -185,11 +187,11 @@ impl Watch for Thread<'_> {
             Call::Begin => self.begin((0..).map(|operand| operands.get(operand, first))),
             Call::Barrier => self.barrier(site, &operands, first),
             Call::SubGroupBarrier => {
-                self.referee.clock.sub_group_barrier(operands.get(0, first), operands.get(1, first))
+                self.race_detector.clock.sub_group_barrier(operands.get(0, first), operands.get(1, first))
             }
-            Call::Release => self.referee.clock.release(operands.each(0)),
-            Call::Acquire => self.referee.clock.acquire(operands.each(0)),
-            Call::Judge(touch) => lanes_of(active).for_each(|lane| self.judge(site, touch, &operands, lane)),
+            Call::Release => self.race_detector.clock.release(operands.each(0)),
+            Call::Acquire => self.race_detector.clock.acquire(operands.each(0)),
+            Call::Judge(touch) => lanes_of(active).for_each(|lane| self.check(site, touch, &operands, lane)),
             Call::Unset(_) | Call::Division | Call::Pixel { .. } => {
                 let faulty = lanes_of(active).filter(|&lane| operands.get(0, lane) != 0);
                 faulty.for_each(|lane| self.report_value(site, call, &operands, lane));

@@ -1,13 +1,13 @@
 //! What the checker knows of the device's memory.
 
+mod allocation;
+mod allocations;
 pub mod bits;
 pub mod raw;
-mod region;
-mod regions;
 mod undo;
 
-pub use region::{Kind, Region, Rights};
-pub use regions::{Mapped, Regions};
+pub use allocation::Allocation;
+pub use allocations::{Allocations, Mapped, RED_ZONE};
 pub use undo::Undo;
 
 /// Histories and footprints are kept for this many bytes at a time.

@@ -1,8 +1,8 @@
 //! The bytes that each line of a launch touched, kept until no launch that is unordered with it can come.
 
-use super::Past;
+use super::LaunchSet;
 use super::order::WINDOW;
-use crate::launch::Subject;
+use crate::launch::CheckedKernel;
 use crate::memory::PAGE;
 use crate::memory::bits::{PageBits, pages, words};
 use parking_lot::Mutex;
@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// Past this many marks, which take about 256 MiB, the oldest launches are forgotten.
+/// LaunchSet this many marks, which take about 256 MiB, the oldest launches are forgotten.
 const MOST_MARKS: usize = 1 << 19;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,20 +80,18 @@ impl Footprint {
 }
 
 /// A launch that has run.
-pub struct Print {
+pub struct LaunchFootprint {
     pub serial: u64,
-    pub subject: Arc<Subject>,
+    pub subject: Arc<CheckedKernel>,
     pub dimensions: u32,
     pub footprint: Footprint,
 }
 
 #[derive(Default)]
 pub struct Footprints {
-    /// Launches that have been enqueued and not let go.
-    pub pending: AtomicU64,
     ended: AtomicU64,
     /// Each with its number among those that ended, and its count of marks.
-    kept: Mutex<VecDeque<(u64, usize, Arc<Print>)>>,
+    kept: Mutex<VecDeque<(u64, usize, Arc<LaunchFootprint>)>>,
 }
 
 impl Footprints {
@@ -102,14 +100,20 @@ impl Footprints {
     }
 
     /// Gives the launches that ended earlier and are not in `past`, each with its number among those that ended.
-    pub fn add(&self, print: &Arc<Print>, past: Past, seen_by_host: impl FnOnce() -> Past) -> Vec<(u64, Arc<Print>)> {
+    /// Those in `finished_with` are forgotten, since every launch to come follows them.
+    pub fn add(
+        &self,
+        print: &Arc<LaunchFootprint>,
+        past: LaunchSet,
+        finished_with: Option<LaunchSet>,
+    ) -> Vec<(u64, Arc<LaunchFootprint>)> {
         let mut kept = self.kept.lock();
-        let is_unordered = |other: &Print| !past.has(other.serial) && other.serial.abs_diff(print.serial) < WINDOW;
+        let is_unordered =
+            |other: &LaunchFootprint| !past.has(other.serial) && other.serial.abs_diff(print.serial) < WINDOW;
         let unordered = kept.iter().filter(|(.., other)| is_unordered(other));
         let unordered = unordered.map(|(number, _, other)| (*number, other.clone())).collect();
-        if self.pending.load(Relaxed) == 1 {
-            let seen = seen_by_host();
-            kept.retain(|(.., other)| !seen.has(other.serial));
+        if let Some(finished_with) = finished_with {
+            kept.retain(|(.., other)| !finished_with.has(other.serial));
         }
         let marks = print.footprint.0.values().map(Vec::len).sum();
         kept.push_back((self.ended.fetch_add(1, Relaxed), marks, print.clone()));

@@ -9,8 +9,8 @@ mod rules;
 mod stamp;
 
 pub use clock::{Clock, Releases, Space};
-pub use footprint::{Footprint, Footprints, Key, Print};
+pub use footprint::{Footprint, Footprints, Key, LaunchFootprint};
 pub use history::{History, Page};
-pub use order::{Order, Past, QueueOrder};
-pub use rules::{Clash, Element, Referee};
+pub use order::{HappensBefore, LaunchSet, Position};
+pub use rules::{Conflict, Element, RaceDetector};
 pub use stamp::Format;

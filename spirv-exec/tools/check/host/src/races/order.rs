@@ -1,14 +1,15 @@
 //! Which launches come before a command, by its queue, its wait list, and what the host has waited for.
 
 use parking_lot::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use rustc_hash::FxHashMap;
+use softwarp_runtime::{Command, EventId, Operation, Placement, QueueId};
 
 /// Launches that are this far apart count as ordered.
 pub const WINDOW: u64 = u128::BITS as u64;
 
 /// A set of launches, by their serial numbers.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Past {
+pub struct LaunchSet {
     newest: u64,
     /// Bit `i` is the launch `newest - i`.
     bits: u128,
@@ -16,14 +17,14 @@ pub struct Past {
     is_gated: bool,
 }
 
-impl Past {
-    pub const USER_EVENT: Self = Self { newest: 0, bits: 0, is_gated: true };
+impl LaunchSet {
+    const USER_EVENT: Self = Self { newest: 0, bits: 0, is_gated: true };
 
-    pub(crate) fn of_launch(serial: u64) -> Self {
+    fn of_launch(serial: u64) -> Self {
         Self { newest: serial, bits: 1, is_gated: false }
     }
 
-    pub fn with(self, other: Self) -> Self {
+    fn with(self, other: Self) -> Self {
         let newest = self.newest.max(other.newest);
         let aligned = |past: Self| past.bits.unbounded_shl((newest - past.newest).min(WINDOW) as u32);
         Self { newest, bits: aligned(self) | aligned(other), is_gated: self.is_gated | other.is_gated }
@@ -34,71 +35,130 @@ impl Past {
     }
 }
 
-#[derive(Default)]
-pub struct Order {
-    launches: AtomicU64,
-    queues: AtomicU64,
-    may_overlap: AtomicBool,
-    /// What any thread of the host has seen end.
-    seen: Mutex<Past>,
-    /// What it had seen when it last set a user event.
-    opened: Mutex<Past>,
+/// Where a launch stands among the others.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub serial: u64,
+    /// With this launch itself.
+    pub past: LaunchSet,
+    /// Whether there had been a second queue, or a command out of order, when it was submitted.
+    pub may_overlap: bool,
 }
 
-impl Order {
+/// The happens-before relation of commands.
+#[derive(Default)]
+pub struct HappensBefore(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    last_serial: u64,
+    has_had_a_queue: bool,
+    may_overlap: bool,
+    /// What any thread of the host has seen end.
+    seen: LaunchSet,
+    /// What it had seen when it last set a user event.
+    seen_at_user_event: LaunchSet,
+    queues: FxHashMap<QueueId, QueueOrder>,
+    /// For the event of each command, the launches that have ended when it has.
+    events: FxHashMap<EventId, LaunchSet>,
+    /// Those that have not ended.
+    launches: FxHashMap<EventId, Position>,
+}
+
+#[derive(Default)]
+struct QueueOrder {
+    /// What every later command follows.
+    barrier: LaunchSet,
+    all: LaunchSet,
+}
+
+impl HappensBefore {
     pub fn add_queue(&self) {
-        if self.queues.fetch_add(1, Relaxed) > 0 {
-            self.allow_overlap();
+        let mut state = self.0.lock();
+        state.may_overlap |= state.has_had_a_queue;
+        state.has_had_a_queue = true;
+    }
+
+    pub fn forget_queue(&self, queue: QueueId) {
+        self.0.lock().queues.remove(&queue);
+    }
+
+    pub fn add_command(&self, event: EventId, queue: QueueId, command: &Command, placement: Placement) {
+        let state = &mut *self.0.lock();
+        state.may_overlap |= !placement.follows_all;
+        let past_of = |event: EventId| state.events.get(&event).copied().unwrap_or(LaunchSet::USER_EVENT);
+        let mut awaited = command.wait_list.iter().map(|event| past_of(event.id())).fold(state.seen, LaunchSet::with);
+        let is_launch = matches!(command.operation, Operation::Launch(_));
+        if is_launch {
+            state.last_serial += 1;
+            awaited = awaited.with(LaunchSet::of_launch(state.last_serial));
+        }
+        let past = state.queues.entry(queue).or_default().add(awaited, placement);
+        state.events.insert(event, past);
+        if is_launch {
+            state.launches.insert(event, Position { serial: state.last_serial, past, may_overlap: state.may_overlap });
         }
     }
 
-    pub fn allow_overlap(&self) {
-        self.may_overlap.store(true, Relaxed);
+    /// Of a launch that has not ended.
+    pub fn position(&self, event: EventId) -> Option<Position> {
+        self.0.lock().launches.get(&event).copied()
     }
 
-    /// Whether there has been a second queue, or one that is out of order.
-    pub(crate) fn may_overlap(&self) -> bool {
-        self.may_overlap.load(Relaxed)
+    pub fn end_command(&self, event: EventId) {
+        self.0.lock().launches.remove(&event);
     }
 
-    pub(crate) fn next_serial(&self) -> u64 {
-        self.launches.fetch_add(1, Relaxed) + 1
+    pub fn forget_event(&self, event: EventId) {
+        self.0.lock().events.remove(&event);
     }
 
-    pub fn seen(&self) -> Past {
-        *self.seen.lock()
+    /// All that the queue has been given.
+    pub fn past_of_queue(&self, queue: QueueId) -> LaunchSet {
+        self.0.lock().queues.get(&queue).map_or_else(LaunchSet::default, |queue| queue.all)
     }
 
-    /// The host has seen the end of a command with this past.
-    pub fn see(&self, past: Past) {
-        let mut seen = self.seen.lock();
-        *seen = seen.with(Past { is_gated: false, ..past });
+    /// The host has seen these launches end.
+    pub fn see(&self, past: LaunchSet) {
+        self.0.lock().see(past);
+    }
+
+    pub fn see_event(&self, event: EventId) {
+        let mut state = self.0.lock();
+        if let Some(&past) = state.events.get(&event) {
+            state.see(past);
+        }
+    }
+
+    /// What the host has seen end, if the calling launch is the only one that has not ended.
+    pub fn seen_if_alone(&self) -> Option<LaunchSet> {
+        let state = self.0.lock();
+        (state.launches.len() == 1).then_some(state.seen)
     }
 
     pub fn set_user_event(&self) {
-        let mut opened = self.opened.lock();
-        *opened = self.seen();
+        let mut state = self.0.lock();
+        state.seen_at_user_event = state.seen;
     }
 
     /// For a command that is starting.
-    pub(crate) fn resolve(&self, past: Past) -> Past {
-        if past.is_gated { past.with(*self.opened.lock()) } else { past }
+    pub fn resolve(&self, past: LaunchSet) -> LaunchSet {
+        if past.is_gated { past.with(self.0.lock().seen_at_user_event) } else { past }
     }
 }
 
-#[derive(Default)]
-pub struct QueueOrder {
-    /// What every later command follows.
-    barrier: Past,
-    pub all: Past,
+impl State {
+    fn see(&mut self, past: LaunchSet) {
+        self.seen = self.seen.with(LaunchSet { is_gated: false, ..past });
+    }
 }
 
 impl QueueOrder {
     /// Gives the whole past of a new command.
-    pub fn add(&mut self, awaited: Past, follows_all: bool, precedes_all: bool) -> Past {
-        let past = awaited.with(if follows_all { self.all } else { self.barrier });
+    fn add(&mut self, awaited: LaunchSet, placement: Placement) -> LaunchSet {
+        let past = awaited.with(if placement.follows_all { self.all } else { self.barrier });
         self.all = self.all.with(past);
-        if precedes_all {
+        if placement.precedes_all {
             self.barrier = past;
         }
         past

@@ -32,22 +32,22 @@ pub struct Element {
     pub value: u64,
 }
 
-pub struct Clash {
+pub struct Conflict {
     pub new: Element,
     pub old: u64,
     /// Where else the accesses that `old` stands for were made.
     pub other_site: Option<usize>,
 }
 
-pub struct Referee<'a> {
+pub struct RaceDetector<'a> {
     pub clock: Clock<'a>,
     pub counts_same_values: bool,
     /// The addresses and local ids of this group's writes that met a write of the same value.
     pub co_writers: FxHashSet<(u64, u64)>,
-    pub clashes: Vec<Clash>,
+    pub conflicts: Vec<Conflict>,
 }
 
-/// Does what [`Referee::write`] would, for elements of one cell each, until one is not plainly ordered. Gives how many
+/// Does what [`RaceDetector::write`] would, for elements of one cell each, until one is not plainly ordered. Gives how many
 /// it has done.
 ///
 /// # Safety
@@ -71,7 +71,7 @@ unsafe fn write_ordered(page: &mut Page, elements: &[Element], bytes: u64, horiz
     elements.len()
 }
 
-/// The same for [`Referee::share`] and plain reads.
+/// The same for [`RaceDetector::share`] and plain reads.
 #[inline(always)]
 fn read_ordered(page: &mut Page, elements: &[Element], bytes: u64, horizon: Horizon) -> usize {
     let (writes, shares) = (&page.writes[..], &mut page.shares[..]);
@@ -86,14 +86,14 @@ fn read_ordered(page: &mut Page, elements: &[Element], bytes: u64, horizon: Hori
     elements.len()
 }
 
-impl Referee<'_> {
+impl RaceDetector<'_> {
     /// Takes elements of one page. It performs plain writes, so that under the page's lock memory holds the value
     /// of the last one recorded.
     ///
     /// # Safety
     /// The kernel must be about to make these accesses.
     #[inline]
-    pub unsafe fn judge(&mut self, page: &mut Page, elements: &[Element], bytes: u64, kind: Use, space: Space) {
+    pub unsafe fn check(&mut self, page: &mut Page, elements: &[Element], bytes: u64, kind: Use, space: Space) {
         page.prepare(elements.iter().fold(bytes, |bits, element| bits | element.address), kind == Use::Write);
         let mut elements = elements;
         if let Some(horizon) = self.clock.horizon(space).filter(|_| page.has_cells_of(bytes)) {
@@ -110,14 +110,14 @@ impl Referee<'_> {
         }
         if !elements.is_empty() {
             // SAFETY: as the caller says.
-            unsafe { self.judge_in_full(page, elements, bytes, kind, space) };
+            unsafe { self.check_in_full(page, elements, bytes, kind, space) };
         }
     }
 
     /// # Safety
-    /// As for [`Self::judge`].
+    /// As for [`Self::check`].
     #[inline(never)]
-    unsafe fn judge_in_full(&mut self, page: &mut Page, elements: &[Element], bytes: u64, kind: Use, space: Space) {
+    unsafe fn check_in_full(&mut self, page: &mut Page, elements: &[Element], bytes: u64, kind: Use, space: Space) {
         let flag = match kind {
             Use::Write => {
                 for element in elements {
@@ -154,7 +154,7 @@ impl Referee<'_> {
                     flags |= spread;
                     self.note_co_writers(element, old, spread);
                 } else {
-                    self.clash(element, old, None);
+                    self.conflict(element, old, None);
                 }
             } else if !is_same {
                 flags |= REWRITTEN | if is_now && distance == SAME_ITEM { REWRITTEN_NOW } else { 0 };
@@ -166,7 +166,7 @@ impl Referee<'_> {
             page.shares.get(cell).filter(|&&shared| shared != 0 && (!only_repeats || shared & UPDATE != 0))
             && !self.clock.orders(format.distance(shared, new), shared, new, space)
         {
-            self.clash(element, shared, Some(page.other_sites[cell]));
+            self.conflict(element, shared, Some(page.other_sites[cell]));
         }
     }
 
@@ -177,7 +177,7 @@ impl Referee<'_> {
             && !self.clock.orders(format.distance(written, new), written, new, space)
             && !(flag != UPDATE && self.sees_one_value(element, written))
         {
-            self.clash(element, written, None);
+            self.conflict(element, written, None);
         }
         if old == 0 || (old & KINDS == 0 && flag != 0) {
             page.shares[cell] = new | flag;
@@ -188,7 +188,7 @@ impl Referee<'_> {
         let spread = distance.max(old & SPREAD);
         let opposite = if flag == 0 { 0 } else { KINDS & !flag };
         if !is_ordered && opposite != 0 && (old & opposite != 0 || (spread == OTHER_GROUP && old & EARLIER != 0)) {
-            self.clash(element, old, Some(page.other_sites[cell]));
+            self.conflict(element, old, Some(page.other_sites[cell]));
         }
         let is_replaced = is_ordered && (spread != SAME_ITEM || format.tick(old) != format.tick(new));
         let flags = match is_replaced {
@@ -223,10 +223,10 @@ impl Referee<'_> {
     }
 
     #[cold]
-    fn clash(&mut self, element: &Element, old: u64, other_site: Option<u16>) {
-        let is_known = self.clashes.last().is_some_and(|last| last.new.stamp == element.stamp && last.old == old);
+    fn conflict(&mut self, element: &Element, old: u64, other_site: Option<u16>) {
+        let is_known = self.conflicts.last().is_some_and(|last| last.new.stamp == element.stamp && last.old == old);
         if !is_known {
-            self.clashes.push(Clash { new: *element, old, other_site: other_site.map(usize::from) });
+            self.conflicts.push(Conflict { new: *element, old, other_site: other_site.map(usize::from) });
         }
     }
 }

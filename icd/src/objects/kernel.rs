@@ -1,0 +1,126 @@
+//! Kernel objects and the arguments set on them.
+
+use super::context::Context;
+use super::memory::Memory;
+use super::program::Program;
+use crate::error::{Error, Result};
+use crate::handle::{Identity, object};
+use opencl_sys::*;
+use parking_lot::{Mutex, MutexGuard};
+use softwarp_abi::program::{ArgumentInfo, KernelInfo};
+use softwarp_runtime::Composite;
+use std::sync::{Arc, Weak};
+
+pub struct Kernel {
+    pub identity: Identity,
+    pub program: Arc<Program>,
+    pub code: Arc<softwarp_engine::Kernel>,
+    arguments: Mutex<Vec<Option<Argument>>>,
+}
+
+object!(
+    Kernel,
+    "kernel",
+    CL_INVALID_KERNEL,
+    |kernel| Some(&*kernel.program.context),
+    Some(kernel.info().name.as_str())
+);
+
+#[derive(Clone)]
+pub enum Argument {
+    /// A scalar, or the bits of a sampler.
+    Word(u64),
+    /// A vector or a struct.
+    Composite(Composite),
+    /// A size in bytes.
+    Local(usize),
+    /// Null, or an address in SVM, USM or the application's own memory.
+    Pointer(usize),
+    /// The specification does not let a kernel keep its arguments alive.
+    Memory(Weak<Memory>),
+}
+
+impl Kernel {
+    pub fn new(program: Arc<Program>, name: &str) -> Result<Arc<Self>> {
+        let executable = program.attach_kernel()?;
+        let Some(code) = executable.kernel(name).cloned() else {
+            program.detach_kernel();
+            return Err(no_such_kernel(name, &executable));
+        };
+        let arguments = Mutex::new(vec![None; code.info().arguments.len()]);
+        Ok(Arc::new(Self { identity: Identity::default(), program, code, arguments }))
+    }
+
+    /// A second object with the same arguments.
+    pub fn duplicate(&self) -> Result<Arc<Self>> {
+        let copy = Self::new(self.program.clone(), &self.info().name)?;
+        copy.arguments().clone_from(&self.arguments());
+        Ok(copy)
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.program.context
+    }
+
+    pub fn info(&self) -> &KernelInfo {
+        self.code.info()
+    }
+
+    pub fn parameter(&self, index: cl_uint) -> Result<&ArgumentInfo> {
+        let KernelInfo { name, arguments, .. } = self.info();
+        arguments.get(index as usize).ok_or_else(|| {
+            let count = arguments.len();
+            Error::new(CL_INVALID_ARG_INDEX, format!("`{name}` has {count} arguments, so none has the index {index}"))
+        })
+    }
+
+    /// Names an argument in a message.
+    pub fn describe(&self, index: usize) -> String {
+        let KernelInfo { name: kernel, arguments, .. } = self.info();
+        match &arguments[index].name {
+            Some(name) => format!("argument {index} (`{name}`) of `{kernel}`"),
+            None => format!("argument {index} of `{kernel}`"),
+        }
+    }
+
+    /// The index is one that [`Self::parameter`] accepts.
+    pub fn set_argument(&self, index: cl_uint, argument: Argument) {
+        self.arguments()[index as usize] = Some(argument);
+    }
+
+    pub(super) fn arguments(&self) -> MutexGuard<'_, Vec<Option<Argument>>> {
+        self.arguments.lock()
+    }
+
+    /// The first argument that has not been set.
+    pub fn unset_argument(&self) -> Option<usize> {
+        self.arguments().iter().position(Option::is_none)
+    }
+
+    /// The kernel's own `local` variables and the `local` arguments set so far.
+    pub fn local_bytes(&self) -> u64 {
+        let size =
+            |argument: &Option<Argument>| if let Some(Argument::Local(size)) = argument { *size as u64 } else { 0 };
+        self.arguments().iter().map(size).fold(self.info().local_bytes, u64::saturating_add)
+    }
+
+    /// The most work-items in a group.
+    pub fn max_group_size(&self) -> usize {
+        self.context().device.profile().max_work_group_size as usize
+    }
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        self.program.detach_kernel();
+    }
+}
+
+fn no_such_kernel(name: &str, program: &softwarp_engine::Program) -> Error {
+    let names = program.kernels().iter().map(|kernel| &kernel.info().name);
+    let hint = match names.min_by_key(|other| strsim::levenshtein(name, other)) {
+        Some(nearest) => format!("the nearest name is `{nearest}`"),
+        None => "it has no kernels at all".into(),
+    };
+    Error::new(CL_INVALID_KERNEL_NAME, format!("the program has no kernel `{name}`; {hint}"))
+}

@@ -1,0 +1,169 @@
+//! Memory objects: buffers and images.
+
+use super::context::{Context, Destructors};
+use super::image::ImageLayout;
+use crate::error::{Result, bail, ensure};
+use crate::handle::{Identity, object};
+use opencl_sys::*;
+use parking_lot::Mutex;
+use softwarp_runtime::{Buffer, Rect, Rights};
+use std::sync::Arc;
+
+pub struct Memory {
+    pub identity: Identity,
+    /// Before the context, whose destructors must find the memory freed.
+    core: Buffer,
+    pub context: Arc<Context>,
+    /// With what it inherits from its parent.
+    pub flags: cl_mem_flags,
+    /// As the application gave them.
+    pub properties: Vec<cl_mem_properties>,
+    /// Absent for a buffer.
+    pub image: Option<ImageLayout>,
+    pub destructors: Destructors,
+    parent: Option<Arc<Memory>>,
+    /// An object without a parent keeps those of its parts and views too.
+    mappings: Mutex<Vec<Mapping>>,
+}
+
+object!(Memory, "memory object", CL_INVALID_MEM_OBJECT, |memory| Some(&*memory.context));
+
+/// Where a new object's bytes are.
+pub enum Storage<'a> {
+    Fresh,
+    /// Of the object's size.
+    CopyOf(&'a [u8]),
+    /// At the application's address, which it keeps valid.
+    Host(usize),
+    Within {
+        parent: Arc<Memory>,
+        offset: usize,
+    },
+}
+
+/// What the flags of a memory object or of SVM let kernels do.
+pub fn rights(flags: cl_mem_flags) -> Rights {
+    match flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY) {
+        CL_MEM_READ_ONLY => Rights::ReadOnly,
+        CL_MEM_WRITE_ONLY => Rights::WriteOnly,
+        _ => Rights::ReadWrite,
+    }
+}
+
+/// A region that the host has mapped.
+#[derive(Clone, Copy, Debug)]
+pub struct Mapping {
+    pub address: usize,
+    pub size: usize,
+    pub flags: cl_map_flags,
+    rect: Rect,
+    /// The key of the object that was mapped.
+    owner: usize,
+}
+
+impl Mapping {
+    fn writes(&self) -> bool {
+        self.flags & !CL_MAP_READ != 0
+    }
+
+    fn conflicts_with(&self, other: &Self) -> bool {
+        self.writes() && other.writes() && self.rect.overlaps(self.address, &other.rect, other.address)
+    }
+}
+
+impl Memory {
+    /// Makes a buffer, without properties.
+    pub fn new(context: Arc<Context>, flags: cl_mem_flags, size: usize, storage: Storage) -> Result<Self> {
+        let (device, rights) = (&context.device.core, rights(flags));
+        let (core, parent) = match storage {
+            Storage::Fresh => (Buffer::new(device, size, rights)?, None),
+            Storage::CopyOf(bytes) => (Buffer::copy_of(device, bytes, rights)?, None),
+            // SAFETY: the application keeps its memory valid until the object is destroyed.
+            Storage::Host(address) => (unsafe { Buffer::at_address(device, address, size, rights) }, None),
+            Storage::Within { parent, offset } => (Buffer::within(parent.clone(), offset, size, rights)?, Some(parent)),
+        };
+        let (identity, properties, destructors, mappings) = Default::default();
+        Ok(Self { identity, core, context, flags, properties, image: None, destructors, parent, mappings })
+    }
+
+    pub fn make_image(&mut self, layout: ImageLayout) {
+        self.core.make_image(layout.descriptor(self.address()));
+        self.image = Some(layout);
+    }
+
+    pub fn address(&self) -> usize {
+        self.core.address()
+    }
+
+    pub fn size(&self) -> usize {
+        self.core.size()
+    }
+
+    pub fn object_type(&self) -> cl_mem_object_type {
+        self.image.map_or(CL_MEM_OBJECT_BUFFER, |layout| layout.image_type.code)
+    }
+
+    /// The object that this one is a part or a view of, and the offset in it.
+    pub fn parent(&self) -> Option<(&Arc<Memory>, usize)> {
+        self.parent.as_ref().map(|parent| (parent, self.address() - parent.address()))
+    }
+
+    /// Whether both are, or are parts of, one object.
+    pub fn shares_storage_with(&self, other: &Self) -> bool {
+        std::ptr::eq(self.root(), other.root())
+    }
+
+    fn root(&self) -> &Self {
+        self.parent().map_or(self, |(parent, _)| parent.root())
+    }
+
+    pub fn check_range(&self, offset: usize, size: usize) -> Result<()> {
+        Ok(self.core.check_range(offset, size)?)
+    }
+
+    /// Records a map of a box that lies inside the object, and gives its address.
+    pub fn map(&self, offset: usize, rect: Rect, flags: cl_map_flags) -> Result<usize> {
+        let mapping = Mapping { address: self.address() + offset, size: rect.span()?, flags, rect, owner: self.key() };
+        let mut mappings = self.root().mappings.lock();
+        ensure!(
+            !mappings.iter().any(|other| mapping.conflicts_with(other)),
+            CL_INVALID_OPERATION,
+            "the region overlaps one that is still mapped for writing"
+        );
+        mappings.push(mapping);
+        Ok(mapping.address)
+    }
+
+    pub fn unmap(&self, address: usize) -> Result<()> {
+        let mut mappings = self.root().mappings.lock();
+        let matching =
+            mappings.iter().enumerate().filter(|(_, each)| (each.owner, each.address) == (self.key(), address));
+        // Maps of one address cannot be told apart, so the one that could refuse a later map goes first.
+        let Some((index, _)) = matching.max_by_key(|(_, mapping)| mapping.writes()) else {
+            bail!(CL_INVALID_VALUE, "{address:#x} is not a mapping of this memory object");
+        };
+        mappings.remove(index);
+        Ok(())
+    }
+
+    pub fn mappings(&self) -> Vec<Mapping> {
+        self.root().mappings.lock().iter().filter(|mapping| mapping.owner == self.key()).copied().collect()
+    }
+
+    fn key(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.root().mappings.lock().retain(|mapping| mapping.owner != self.key());
+        self.destructors.run(self.identity.handle());
+    }
+}
+
+impl AsRef<Buffer> for Memory {
+    fn as_ref(&self) -> &Buffer {
+        &self.core
+    }
+}

@@ -1,0 +1,93 @@
+//! A line for each API call, with its arguments and its result.
+
+use super::decode::{self, Argument};
+use super::files::{self, write_line};
+use crate::error::Result;
+use softwarp_runtime::system;
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::time::Duration;
+
+/// Calls that may wait or run a kernel, besides blocking commands. They get a line when they start too, so that the
+/// trace of a hang or a crash ends with the culprit.
+const LONG_CALLS: &[&str] = &[
+    "clFinish",
+    "clWaitForEvents",
+    "clMemBlockingFreeINTEL",
+    "clEnqueueNDRangeKernel",
+    "clEnqueueTask",
+    "clBuildProgram",
+    "clCompileProgram",
+    "clLinkProgram",
+];
+
+thread_local! {
+    /// What the call in progress has written through its pointers.
+    static OUTPUT: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// What a call gives the application besides its result.
+pub enum Output<'a> {
+    Handle(*mut c_void),
+    Text(&'a [u8]),
+    Bytes(&'a [u8]),
+    Size(usize),
+    /// A kernel argument, as its declared type reads it.
+    Scalar(&'a str, u64),
+}
+
+pub fn note(output: Output) {
+    if files::is_on() {
+        let text = match output {
+            Output::Handle(handle) => decode::address(handle),
+            Output::Text(text) => decode::quoted(&String::from_utf8_lossy(text)),
+            Output::Bytes(bytes) => decode::plain(bytes),
+            Output::Size(size) => format!("{size} bytes"),
+            Output::Scalar(type_name, word) => decode::scalar(type_name, word),
+        };
+        // An exit handler may call after the thread's variables are gone.
+        let _ = OUTPUT.try_with(|output| output.set(Some(text)));
+    }
+}
+
+pub fn signature(name: &str, arguments: &[Argument]) -> String {
+    format!("{name}({})", decode::arguments(arguments))
+}
+
+/// A call in progress.
+pub struct Call {
+    name: &'static str,
+    signature: String,
+    is_long: bool,
+    start: u64,
+}
+
+impl Call {
+    pub fn begin(name: &'static str, arguments: &[Argument]) -> Self {
+        let signature = signature(name, arguments);
+        let is_long = LONG_CALLS.contains(&name) || arguments.iter().any(Argument::blocks);
+        if is_long {
+            write_line(&format!("{signature} ..."));
+        }
+        Self { name, signature, is_long, start: system::now() }
+    }
+
+    pub fn end(self, value: *mut c_void, result: &Result<()>) {
+        let end = system::now();
+        let mut outcome = match result {
+            Ok(()) if value.is_null() => "CL_SUCCESS".into(),
+            Ok(()) => decode::address(value),
+            Err(error) => error.to_string(),
+        };
+        if let Some(output) = OUTPUT.try_with(Cell::take).ok().flatten() {
+            outcome = format!("{outcome} -> {output}");
+        }
+        write_line(&match self.is_long {
+            true => format!("... {} = {outcome} ({:.1?})", self.name, Duration::from_nanos(end - self.start)),
+            false => format!("{} = {outcome}", self.signature),
+        });
+        if let Some(timeline) = files::timeline() {
+            timeline.add_call(self.name, self.start..end, &self.signature, &outcome);
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! The application's mistakes: calls that fail, and what it has not released when the process ends.
+
+use crate::{handle, trace};
+use softwarp_runtime::Device;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+/// More of one kind are only counted.
+const MOST_NAMED: usize = 8;
+
+struct Audience {
+    /// Its tools are told.
+    device: Arc<Device>,
+    /// A forked child does not answer for its parent's objects.
+    process: u32,
+}
+
+/// Set only if the log, the trace or the checker wants to know.
+static AUDIENCE: OnceLock<Audience> = OnceLock::new();
+
+/// Unlike an `atexit` handler, this runs after the destructors of the program's static objects.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = report_leaks;
+
+pub fn start(device: &Arc<Device>) {
+    let settings = device.engine().settings();
+    if settings.trace.is_some() || settings.check.is_some() || settings.log >= log::LevelFilter::Warn {
+        AUDIENCE.get_or_init(|| Audience { device: device.clone(), process: std::process::id() });
+    }
+}
+
+pub fn tell_tools(kind: &str, message: &str) {
+    for tool in AUDIENCE.get().iter().flat_map(|audience| audience.device.tools()) {
+        tool.warn(kind, message);
+    }
+}
+
+extern "C" fn report_leaks() {
+    let Some(audience) = AUDIENCE.get().filter(|audience| audience.process == std::process::id()) else { return };
+    let mut kinds = BTreeMap::<&str, Vec<String>>::new();
+    for (kind, handle) in handle::held() {
+        kinds.entry(kind).or_default().extend(handle::label(handle));
+    }
+    for allocation in audience.device.allocations() {
+        let text = format!("{} bytes at {:#x}", allocation.size, allocation.address);
+        kinds.entry("SVM or USM allocation").or_default().push(text);
+    }
+    for (kind, names) in kinds {
+        let plural = if names.len() > 1 { "s" } else { "" };
+        let rest = if names.len() > MOST_NAMED { ", ..." } else { "" };
+        let named = names[..names.len().min(MOST_NAMED)].join(", ");
+        let message = format!("{} {kind}{plural} never released: {named}{rest}", names.len());
+        log::warn!("{message}");
+        trace::write_line(&message);
+        tell_tools("leak", &message);
+    }
+}

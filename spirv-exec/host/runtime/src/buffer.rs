@@ -1,0 +1,146 @@
+//! Memory that commands keep alive. The device shares the host's memory, so a buffer is one range of addresses that
+//! never moves.
+
+use crate::allocation::{Allocation, Contents};
+use crate::{Attributes, BASE_ALIGNMENT, Device, Error, MemoryKind, Rect, Region, Result, Rights, Transfer};
+use softwarp_abi::image::ImageDescriptor;
+use std::ptr;
+use std::sync::Arc;
+
+/// A buffer, or an API's object that has one. A command keeps the whole object alive.
+pub type BufferRef = Arc<dyn AsRef<Buffer> + Send + Sync>;
+
+/// Tells live buffers apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BufferId(usize);
+
+pub struct Buffer {
+    address: usize,
+    size: usize,
+    rights: Rights,
+    image: Option<Image>,
+    storage: Storage,
+    device: Arc<Device>,
+}
+
+enum Storage {
+    Own { _allocation: Allocation },
+    Host,
+    Within(BufferRef),
+}
+
+struct Image(ImageDescriptor);
+
+// SAFETY: it never changes, and only kernels follow its pointer.
+unsafe impl Send for Image {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Image {}
+
+impl Buffer {
+    /// Zeros, or a pattern under `--shuffle`.
+    pub fn new(device: &Arc<Device>, size: usize, rights: Rights) -> Result<Self> {
+        Self::allocate(device, size, rights, Contents::Fresh)
+    }
+
+    pub fn copy_of(device: &Arc<Device>, bytes: &[u8], rights: Rights) -> Result<Self> {
+        let buffer = Self::allocate(device, bytes.len(), rights, Contents::Overwritten)?;
+        let line = Rect::line(bytes.len());
+        // SAFETY: both have this many bytes, and outlive the transfer.
+        let (target, source) = unsafe {
+            (Region::at_address(buffer.address, line), Region::at_address(bytes.as_ptr().expose_provenance(), line))
+        };
+        Transfer::copy(target, source).run(device);
+        Ok(buffer)
+    }
+
+    fn allocate(device: &Arc<Device>, size: usize, rights: Rights, contents: Contents) -> Result<Self> {
+        // The rights go with each buffer, since its parts may have fewer.
+        let attributes = Attributes { kind: MemoryKind::Buffer, rights: Rights::ReadWrite, is_coarse: true };
+        let allocation = Allocation::new(device, size, BASE_ALIGNMENT, attributes, contents)?;
+        let (address, storage) = (allocation.address, Storage::Own { _allocation: allocation });
+        Ok(Self { address, size, rights, image: None, storage, device: device.clone() })
+    }
+
+    /// Uses the application's memory in place.
+    ///
+    /// # Safety
+    /// The bytes must be readable and writable while the buffer lives.
+    pub unsafe fn at_address(device: &Arc<Device>, address: usize, size: usize, rights: Rights) -> Self {
+        Self { address, size, rights, image: None, storage: Storage::Host, device: device.clone() }
+    }
+
+    /// A part of another buffer, which it keeps alive.
+    pub fn within(parent: BufferRef, offset: usize, size: usize, rights: Rights) -> Result<Self> {
+        let whole = (*parent).as_ref();
+        whole.check_range(offset, size)?;
+        let (address, device) = (whole.address + offset, whole.device.clone());
+        Ok(Self { address, size, rights, image: None, storage: Storage::Within(parent), device })
+    }
+
+    /// From now on kernels get this descriptor, which must describe the buffer's own bytes.
+    pub fn make_image(&mut self, descriptor: ImageDescriptor) {
+        self.image = Some(Image(descriptor));
+    }
+
+    /// Lasting once the buffer is behind a [`BufferRef`].
+    pub fn id(&self) -> BufferId {
+        BufferId(ptr::from_ref(self).addr())
+    }
+
+    #[inline]
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn rights(&self) -> Rights {
+        self.rights
+    }
+
+    pub fn kind(&self) -> MemoryKind {
+        match (&self.image, &self.storage) {
+            (Some(_), _) => MemoryKind::Image,
+            (None, Storage::Within(_)) => MemoryKind::SubBuffer,
+            (None, _) => MemoryKind::Buffer,
+        }
+    }
+
+    /// The buffer that this one is a part of, at any depth, or else itself.
+    pub fn root(&self) -> &Self {
+        match &self.storage {
+            Storage::Within(parent) => (**parent).as_ref().root(),
+            _ => self,
+        }
+    }
+
+    #[inline]
+    pub fn check_range(&self, offset: usize, size: usize) -> Result<()> {
+        let fits = offset <= self.size && size <= self.size - offset;
+        if fits { Ok(()) } else { Err(Error::OutOfRange { offset, size, limit: self.size }) }
+    }
+
+    /// What a kernel gets for this argument.
+    #[inline]
+    pub(crate) fn argument_word(&self) -> u64 {
+        let descriptor = |image: &Image| ptr::from_ref(&image.0).expose_provenance();
+        self.image.as_ref().map_or(self.address, descriptor) as u64
+    }
+}
+
+impl AsRef<Buffer> for Buffer {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        for tool in self.device.tools() {
+            tool.buffer_dropped(self.id());
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Commands as data. Running one does not change it, so a list of them can be recorded once and submitted many times.
+
+use crate::{BufferRef, Context, EventList, Launch, Region, Result, Transfer};
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Command {
+    pub operation: Operation,
+    /// The events that it waits for, besides those that its queue puts before it.
+    pub wait_list: EventList,
+}
+
+/// What a command does, and to which memory.
+#[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "a tiny launch runs without any allocation")]
+pub enum Operation {
+    Launch(Launch),
+    Transfer(Transfer),
+    /// The host takes the region over. It is in the host's memory already, so nothing is copied.
+    Map {
+        region: Region,
+        is_for_writing: bool,
+    },
+    /// Ends a map that starts where the region does.
+    Unmap(Region),
+    /// Frees what [`Context::allocate`] gave in the queue's context.
+    Free(Vec<usize>),
+    HostCall(HostCall),
+    /// Only takes its place in the order, and keeps the buffers alive until then.
+    Hold(Vec<BufferRef>),
+    /// Without a wait list, it waits for all earlier commands of its queue.
+    Marker,
+    /// A marker that all later commands of its queue wait for.
+    Barrier,
+}
+
+/// A function of the application's.
+#[derive(Clone)]
+pub struct HostCall {
+    pub function: Arc<dyn Fn() + Send + Sync>,
+    /// Those that it may read and write.
+    pub buffers: Vec<BufferRef>,
+}
+
+impl From<Operation> for Command {
+    fn from(operation: Operation) -> Self {
+        Self { operation, wait_list: EventList::new() }
+    }
+}
+
+impl Operation {
+    /// Whether it is short, cannot block and calls no application code.
+    #[inline]
+    pub(crate) fn is_tiny(&self) -> bool {
+        match self {
+            Self::Launch(launch) => launch.dispatch().is_tiny(),
+            Self::Transfer(transfer) => transfer.is_tiny(),
+            Self::HostCall(_) => false,
+            Self::Map { .. } | Self::Unmap(_) | Self::Free(_) | Self::Hold(_) | Self::Marker | Self::Barrier => true,
+        }
+    }
+
+    pub(crate) fn run(&self, context: &Context) -> Result<()> {
+        let tools = context.device.tools();
+        match self {
+            Self::Launch(launch) => return launch.run(),
+            Self::Transfer(transfer) => transfer.run(&context.device),
+            Self::Map { region, is_for_writing } => tools.iter().for_each(|tool| tool.mapped(region, *is_for_writing)),
+            Self::Unmap(region) => tools.iter().for_each(|tool| tool.unmapped(region)),
+            Self::Free(addresses) => return addresses.iter().try_for_each(|&address| context.free(address)),
+            Self::HostCall(HostCall { function, buffers }) => {
+                for tool in tools {
+                    buffers.iter().for_each(|buffer| tool.written(&Region::whole(buffer.clone())));
+                }
+                function();
+            }
+            Self::Hold(_) | Self::Marker | Self::Barrier => {}
+        }
+        Ok(())
+    }
+}

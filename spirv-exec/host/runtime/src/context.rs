@@ -1,0 +1,130 @@
+//! Contexts: a set of queues on a device, and the memory that the application holds by its address.
+
+use crate::allocation::{Allocation, Contents};
+use crate::{Attributes, Device, Error, Queue, Result};
+use parking_lot::{Mutex, RwLock};
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::ptr;
+use std::sync::{Arc, Weak};
+
+pub struct Context {
+    pub device: Arc<Device>,
+    queues: Mutex<Vec<Weak<Queue>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AllocationInfo {
+    pub address: usize,
+    pub size: usize,
+}
+
+impl AllocationInfo {
+    /// Whether the bytes lie inside.
+    pub fn holds(&self, address: usize, size: usize) -> bool {
+        let Some(offset) = address.checked_sub(self.address) else { return false };
+        offset <= self.size && size <= self.size - offset
+    }
+}
+
+/// The allocations of all of a device's contexts, by address.
+#[derive(Default)]
+pub(crate) struct AllocationTable(RwLock<BTreeMap<usize, Entry>>);
+
+struct Entry {
+    allocation: Allocation,
+    /// The address of the context.
+    owner: usize,
+    data: Box<dyn Any + Send + Sync>,
+}
+
+impl Entry {
+    fn info(&self) -> AllocationInfo {
+        AllocationInfo { address: self.allocation.address, size: self.allocation.size }
+    }
+}
+
+impl AllocationTable {
+    pub fn list(&self) -> Vec<AllocationInfo> {
+        self.0.read().values().map(Entry::info).collect()
+    }
+}
+
+impl Context {
+    pub fn new(device: Arc<Device>) -> Arc<Self> {
+        Arc::new(Self { device, queues: Mutex::default() })
+    }
+
+    fn key(&self) -> usize {
+        ptr::from_ref(self).addr()
+    }
+
+    fn table(&self) -> &RwLock<BTreeMap<usize, Entry>> {
+        &self.device.allocations.0
+    }
+
+    /// Gives the address of memory that lasts until it is freed or the context ends. `data` is the API's own.
+    pub fn allocate(
+        &self,
+        size: usize,
+        alignment: usize,
+        attributes: Attributes,
+        data: impl Any + Send + Sync,
+    ) -> Result<usize> {
+        let allocation = Allocation::new(&self.device, size, alignment, attributes, Contents::Fresh)?;
+        let address = allocation.address;
+        self.table().write().insert(address, Entry { allocation, owner: self.key(), data: Box::new(data) });
+        Ok(address)
+    }
+
+    /// The allocation that holds these bytes.
+    pub fn find(&self, address: usize, size: usize) -> Option<AllocationInfo> {
+        let table = self.table().read();
+        let (_, entry) = table.range(..=address).next_back()?;
+        (entry.owner == self.key() && entry.info().holds(address, size)).then(|| entry.info())
+    }
+
+    /// What was given to [`Self::allocate`], if it was a `T`.
+    pub fn data_of<T: Any + Copy>(&self, allocation: AllocationInfo) -> Option<T> {
+        self.table().read().get(&allocation.address)?.data.downcast_ref().copied()
+    }
+
+    /// Fails unless [`Self::free`] would accept the address now.
+    pub fn check_allocated(&self, address: usize) -> Result<()> {
+        let is_start = self.find(address, 0).is_some_and(|found| found.address == address);
+        if is_start { Ok(()) } else { Err(Error::NotAllocated(address)) }
+    }
+
+    pub fn free(&self, address: usize) -> Result<()> {
+        let is_own = |_: &usize, entry: &mut Entry| entry.owner == self.key();
+        let removed = self.table().write().extract_if(address..=address, is_own).next();
+        removed.map(drop).ok_or(Error::NotAllocated(address))
+    }
+
+    pub fn free_all(&self) {
+        let is_own = |_: &usize, entry: &mut Entry| entry.owner == self.key();
+        let removed: Vec<_> = self.table().write().extract_if(.., is_own).collect();
+        // After the lock is released, since the tools are called.
+        drop(removed);
+    }
+
+    pub(crate) fn add_queue(&self, queue: &Arc<Queue>) {
+        let mut queues = self.queues.lock();
+        if queues.len() == queues.capacity() {
+            queues.retain(|queue| queue.strong_count() > 0);
+        }
+        queues.push(Arc::downgrade(queue));
+    }
+
+    /// Waits for every command submitted so far.
+    pub fn drain(&self) {
+        let queues: Vec<_> = self.queues.lock().iter().filter_map(Weak::upgrade).collect();
+        queues.iter().for_each(|queue| queue.drain());
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.free_all();
+    }
+}

@@ -1,0 +1,399 @@
+//! Events. The event of a command is also its node in the graph of dependencies, and holds its operation.
+//!
+//! Whoever claims a ready command runs it: a thread of the scheduler, or an application thread that waits for it.
+
+use crate::scheduler::{Scheduler, Ticket, Urgency};
+use crate::{Device, Error, Operation, Queue, Result, callbacks};
+use parking_lot::Mutex;
+use smallvec::{SmallVec, smallvec};
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::thread::{self, Thread};
+use std::{mem, ptr};
+
+pub type EventList = SmallVec<[Arc<Event>; 2]>;
+type Callback = Box<dyn FnOnce(Status) + Send>;
+
+/// Tells live events apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct EventId(usize);
+
+/// It only ever rises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
+#[repr(u8)]
+pub enum Status {
+    /// It has unfinished dependencies.
+    Queued,
+    /// A command is ready, or a user event has not been set.
+    Submitted,
+    Running,
+    Complete,
+    Failed,
+}
+
+/// By [`crate::system::now`]. All are 0 unless the queue is timed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Times {
+    pub queued: u64,
+    pub submitted: u64,
+    pub started: u64,
+    pub ended: u64,
+}
+
+/// `T` is what an API keeps with the event, in the same allocation. An `Arc<Event<T>>` coerces to an `Arc<Event>`.
+pub struct Event<T: ?Sized = dyn Any + Send + Sync> {
+    pub(crate) ticket: Ticket,
+    origin: Origin,
+    /// Written under the lock of `state`.
+    status: AtomicU8,
+    state: Mutex<State>,
+    pub data: T,
+}
+
+enum Origin {
+    User(Arc<Device>),
+    Command(Arc<Queue>),
+}
+
+#[derive(Default)]
+struct State {
+    /// Taken by the thread that claims the command.
+    operation: Option<Box<Operation>>,
+    /// What it waits for, the earliest last.
+    dependencies: EventList,
+    unfinished: usize,
+    dependents: EventList,
+    /// Its own failure, or that of a dependency.
+    failure: Option<Box<Error>>,
+    /// Each with the status that it waits for.
+    callbacks: Vec<(Status, Callback)>,
+    /// The number of the last callback that it has posted.
+    last_callback: u64,
+    sleepers: Vec<Thread>,
+    times: Times,
+}
+
+/// The right to run a ready command.
+pub(crate) struct Claim {
+    event: Arc<Event>,
+    operation: Box<Operation>,
+}
+
+impl<T> Event<T> {
+    fn new(origin: Origin, ticket: Ticket, status: Status, state: State, data: T) -> Arc<Self> {
+        Arc::new(Self { ticket, origin, status: AtomicU8::new(status as u8), state: Mutex::new(state), data })
+    }
+
+    /// An event that the application ends, with [`Event::set_user_status`].
+    pub fn user(device: Arc<Device>, data: T) -> Arc<Self> {
+        let state = State { unfinished: 1, ..State::default() };
+        Self::new(Origin::User(device), Ticket::default(), Status::Submitted, state, data)
+    }
+
+    /// The event of a command that has already run.
+    pub(crate) fn ended(queue: &Arc<Queue>, times: Times, result: Result<()>, data: T) -> Arc<Self> {
+        let status = if result.is_ok() { Status::Complete } else { Status::Failed };
+        let state = State { failure: result.err().map(Box::new), times, ..State::default() };
+        Self::new(Origin::Command(queue.clone()), Ticket::default(), status, state, data)
+    }
+
+    /// The event of a command that cannot become ready before [`Event::follow`].
+    pub(crate) fn queued(queue: &Arc<Queue>, data: T) -> Arc<Self> {
+        let times = Times { queued: queue.timestamp(), ..Times::default() };
+        let state = State { unfinished: 1, times, ..State::default() };
+        let ticket = queue.device().scheduler.ticket();
+        Self::new(Origin::Command(queue.clone()), ticket, Status::Queued, state, data)
+    }
+}
+
+impl<T: ?Sized> Event<T> {
+    pub fn id(&self) -> EventId {
+        EventId(ptr::from_ref(self).addr())
+    }
+
+    fn queue(&self) -> Option<&Arc<Queue>> {
+        match &self.origin {
+            Origin::User(_) => None,
+            Origin::Command(queue) => Some(queue),
+        }
+    }
+
+    fn device(&self) -> &Device {
+        match &self.origin {
+            Origin::User(device) => device,
+            Origin::Command(queue) => queue.device(),
+        }
+    }
+
+    pub(crate) fn scheduler(&self) -> &Arc<Scheduler> {
+        &self.device().scheduler
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        Status::from_repr(self.status.load(Ordering::Acquire)).unwrap_or(Status::Failed)
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.status() >= Status::Complete
+    }
+
+    /// The status, for an application that may go on asking without ever flushing.
+    pub fn poll(&self) -> Status {
+        if self.status() < Status::Running {
+            self.scheduler().flush();
+        }
+        self.observe()
+    }
+
+    /// The status, as the application is told it.
+    pub fn observe(&self) -> Status {
+        let status = self.status();
+        if status >= Status::Complete {
+            self.tell_tools_it_was_seen();
+        }
+        status
+    }
+
+    fn tell_tools_it_was_seen(&self) {
+        for tool in self.device().tools() {
+            tool.seen(self.id());
+        }
+    }
+
+    /// Present if the status is [`Status::Failed`].
+    pub fn failure(&self) -> Option<Error> {
+        self.state.lock().failure.as_deref().filter(|_| self.has_ended()).cloned()
+    }
+
+    pub fn times(&self) -> Times {
+        self.state.lock().times
+    }
+}
+
+impl Event {
+    /// Gives a new command its operation and makes it wait for others. Says whether it is ready already.
+    pub(crate) fn follow(self: &Arc<Self>, operation: Box<Operation>, dependencies: EventList) -> bool {
+        {
+            let mut state = self.state.lock();
+            state.operation = Some(operation);
+            state.unfinished += dependencies.len();
+            state.dependencies = dependencies.iter().rev().cloned().collect();
+        }
+        for dependency in dependencies {
+            let mut state = dependency.state.lock();
+            if dependency.has_ended() {
+                let failure = state.failure.clone();
+                drop(state);
+                self.dependency_ended(failure.as_deref());
+            } else {
+                state.dependents.push(self.clone());
+            }
+        }
+        self.dependency_ended(None)
+    }
+
+    /// Calls back on another thread once the status has been reached, which may be now. The callback gets `wanted` or
+    /// [`Status::Failed`], and the event lives until it returns.
+    pub fn on_status(self: &Arc<Self>, wanted: Status, callback: impl FnOnce(Status) + Send + 'static) {
+        let mut state = self.state.lock();
+        state.callbacks.push((wanted, Box::new(callback)));
+        self.post_callbacks(&mut state);
+    }
+
+    /// Ends a user event. A failure has the application's own code.
+    pub fn set_user_status(self: &Arc<Self>, outcome: std::result::Result<(), i32>) -> Result<()> {
+        assert!(self.queue().is_none(), "a command's event ends with its command");
+        let is_first = mem::take(&mut self.state.lock().unfinished) == 1;
+        if !is_first {
+            return Err(Error::AlreadyEnded);
+        }
+        self.device().tools().iter().for_each(|tool| tool.user_event_set());
+        let ready = self.end(outcome.err().map(Error::Aborted));
+        self.scheduler().offer(ready, Urgency::Now);
+        self.await_callbacks();
+        Ok(())
+    }
+
+    /// Blocks until the event has ended. Rather than sleep, the thread runs the commands that it waits for.
+    pub fn wait(self: &Arc<Self>) -> Result<()> {
+        if !self.has_ended() {
+            self.help();
+            self.sleep();
+        }
+        self.await_callbacks();
+        if self.observe() == Status::Complete {
+            return Ok(());
+        }
+        if let Some(queue) = self.queue() {
+            queue.forget_fault();
+        }
+        Err(self.failure().expect("a failed event has its failure").passed_on())
+    }
+
+    /// Runs this command and what it depends on, until one of them is in other hands. Unrelated commands are left
+    /// alone: one of those might never end without the application's help.
+    pub(crate) fn help(self: &Arc<Self>) {
+        let scheduler = self.scheduler();
+        if !scheduler.lets_callers_run() {
+            return;
+        }
+        let mut path: EventList = smallvec![self.clone()];
+        while let Some(event) = path.last() {
+            if event.has_ended() {
+                path.pop();
+            } else if let Some(claim) = event.claim() {
+                scheduler.start_the_rest();
+                scheduler.offer(claim.run(), Urgency::Soon);
+            } else if let Some(dependency) = event.earliest_dependency() {
+                path.push(dependency);
+            } else {
+                break;
+            }
+        }
+    }
+
+    pub(crate) fn sleep(&self) {
+        let mut state = self.state.lock();
+        if self.has_ended() {
+            return;
+        }
+        state.sleepers.push(thread::current());
+        drop(state);
+        self.scheduler().flush();
+        while !self.has_ended() {
+            thread::park();
+        }
+    }
+
+    fn earliest_dependency(&self) -> Option<Arc<Self>> {
+        let dependencies = &mut self.state.lock().dependencies;
+        while dependencies.last()?.has_ended() {
+            dependencies.pop();
+        }
+        dependencies.last().cloned()
+    }
+
+    /// Says whether that was the last dependency.
+    fn dependency_ended(self: &Arc<Self>, failure: Option<&Error>) -> bool {
+        let mut state = self.state.lock();
+        if let (None, Some(cause)) = (&state.failure, failure) {
+            state.failure = Some(Box::new(cause.passed_on()));
+        }
+        state.unfinished -= 1;
+        let is_ready = state.unfinished == 0;
+        if is_ready {
+            state.times.submitted = self.timestamp();
+            self.advance(&mut state, Status::Submitted);
+        }
+        is_ready
+    }
+
+    pub(crate) fn claim(self: &Arc<Self>) -> Option<Claim> {
+        let mut state = self.state.lock();
+        if state.unfinished > 0 {
+            return None;
+        }
+        let operation = state.operation.take()?;
+        state.times.started = self.timestamp();
+        if state.failure.is_none() {
+            self.advance(&mut state, Status::Running);
+        }
+        Some(Claim { event: self.clone(), operation })
+    }
+
+    fn timestamp(&self) -> u64 {
+        self.queue().map_or(0, |queue| queue.timestamp())
+    }
+
+    fn advance(self: &Arc<Self>, state: &mut State, status: Status) {
+        self.status.store(status as u8, Ordering::Release);
+        if !state.callbacks.is_empty() {
+            self.post_callbacks(state);
+        }
+    }
+
+    /// Posts the callbacks whose status has been reached.
+    fn post_callbacks(self: &Arc<Self>, state: &mut State) {
+        let status = self.status();
+        for (wanted, callback) in state.callbacks.extract_if(.., |(wanted, _)| status >= *wanted) {
+            if wanted == Status::Complete {
+                self.tell_tools_it_was_seen();
+            }
+            let (event, reported) = (self.clone(), if status == Status::Failed { status } else { wanted });
+            state.last_callback = callbacks::post(move || {
+                callback(reported);
+                drop(event);
+            });
+            if let Some(queue) = self.queue() {
+                queue.last_callback.fetch_max(state.last_callback, Ordering::Relaxed);
+            }
+        }
+    }
+
+    fn await_callbacks(&self) {
+        let last_callback = self.state.lock().last_callback;
+        callbacks::settle(last_callback);
+    }
+
+    /// Sets the last status, and gives the commands that became ready.
+    fn end(self: &Arc<Self>, failure: Option<Error>) -> EventList {
+        let mut state = self.state.lock();
+        state.times.ended = self.timestamp();
+        state.failure = failure.clone().map(Box::new);
+        self.advance(&mut state, if failure.is_some() { Status::Failed } else { Status::Complete });
+        let (mut dependents, sleepers) = (mem::take(&mut state.dependents), mem::take(&mut state.sleepers));
+        drop(state);
+        if let Some(queue) = self.queue() {
+            queue.retire(self);
+        }
+        sleepers.iter().for_each(Thread::unpark);
+        dependents.retain(|dependent| dependent.dependency_ended(failure.as_ref()));
+        dependents
+    }
+}
+
+impl<T: ?Sized> Drop for Event<T> {
+    fn drop(&mut self) {
+        for tool in self.device().tools() {
+            tool.event_dropped(self.id());
+        }
+    }
+}
+
+impl Claim {
+    /// Runs the command, unless a dependency failed, and gives the commands that became ready.
+    pub(crate) fn run(self) -> EventList {
+        let Self { event, operation } = self;
+        let queue = event.queue().expect("only commands are claimed");
+        let mut state = event.state.lock();
+        let (dependencies, inherited) = (mem::take(&mut state.dependencies), state.failure.take());
+        drop(state);
+        drop(dependencies);
+        let failure = match inherited {
+            Some(failure) => Some(*failure),
+            None => perform(&operation, event.id(), queue).inspect_err(|error| queue.record_fault(error)).err(),
+        };
+        for tool in queue.device().tools() {
+            tool.ended(event.id(), failure.as_ref());
+        }
+        // Whoever sees the command end must find its buffers let go.
+        drop(operation);
+        event.end(failure)
+    }
+}
+
+fn perform(operation: &Operation, event: EventId, queue: &Queue) -> Result<()> {
+    let tools = queue.device().tools();
+    let run = || {
+        tools.iter().for_each(|tool| tool.started(event));
+        if let Operation::Launch(launch) = operation
+            && let Some(result) = tools.iter().find_map(|tool| tool.run_launch(event, launch))
+        {
+            return result;
+        }
+        operation.run(&queue.context)
+    };
+    panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| Err(Error::from_panic(panic)))
+}

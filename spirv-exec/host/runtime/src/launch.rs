@@ -1,0 +1,107 @@
+//! A launch of a kernel: its code, its range, and its arguments with the memory that they keep alive.
+
+use crate::{Buffer, BufferRef, Result};
+use smallvec::SmallVec;
+use softwarp_engine::{Dispatch, Kernel, Range};
+use std::sync::Arc;
+
+/// What a kernel gets for a buffer that is gone: not null, and in no allocation.
+const RELEASED_ADDRESS: u64 = 4096;
+
+#[derive(Clone)]
+pub struct Launch {
+    dispatch: Dispatch,
+    arguments: Arguments,
+}
+
+/// They are pushed in the order of the kernel's parameters.
+#[derive(Clone, Default)]
+pub struct Arguments {
+    /// One for each argument, as the engine takes them.
+    words: SmallVec<[u64; 16]>,
+    /// By argument index. A buffer that has been released is `None`.
+    buffers: SmallVec<[(usize, Option<BufferRef>); 6]>,
+    composites: SmallVec<[Composite; 4]>,
+}
+
+/// The bytes of a vector or a struct, aligned for any type.
+#[derive(Clone)]
+pub struct Composite(Arc<[Aligned]>);
+
+#[repr(C, align(128))]
+struct Aligned([u8; 128]);
+
+impl Composite {
+    pub fn new(bytes: &[u8]) -> Self {
+        let pad = |chunk: &[u8]| {
+            let mut aligned = Aligned([0; _]);
+            aligned.0[..chunk.len()].copy_from_slice(chunk);
+            aligned
+        };
+        Self(bytes.chunks(size_of::<Aligned>()).map(pad).collect())
+    }
+}
+
+impl Arguments {
+    /// A scalar, an address, the bits of a sampler, or the size of a `local` argument.
+    #[inline]
+    pub fn push_word(&mut self, word: u64) {
+        self.words.push(word);
+    }
+
+    #[inline]
+    pub fn push_composite(&mut self, composite: Composite) {
+        self.words.push(composite.0.as_ptr().expose_provenance() as u64);
+        self.composites.push(composite);
+    }
+
+    /// A buffer or an image.
+    #[inline]
+    pub fn push_buffer(&mut self, buffer: BufferRef) {
+        let word = (*buffer).as_ref().argument_word();
+        self.buffers.push((self.words.len(), Some(buffer)));
+        self.words.push(word);
+    }
+
+    /// A buffer that is gone. Only for a device with a tool that [suppresses](crate::Tool::suppresses_stray_accesses)
+    /// the accesses to it.
+    pub fn push_released_buffer(&mut self) {
+        self.buffers.push((self.words.len(), None));
+        self.words.push(RELEASED_ADDRESS);
+    }
+}
+
+impl Launch {
+    /// Generates the kernel's code if no earlier launch has. The range must be within the device's limits.
+    ///
+    /// # Safety
+    /// Each argument must be of its parameter's kind. The kernel is native code: whenever the launch runs, it must stay
+    /// within memory that is valid.
+    #[inline]
+    pub unsafe fn new(kernel: &Kernel, range: &Range, arguments: Arguments) -> Result<Self> {
+        // SAFETY: as the caller says, and `arguments` keeps the descriptors of images alive.
+        let dispatch = unsafe { kernel.prepare(range, &arguments.words) }?;
+        Ok(Self { dispatch, arguments })
+    }
+
+    #[inline]
+    pub fn dispatch(&self) -> &Dispatch {
+        &self.dispatch
+    }
+
+    /// The arguments that the dispatch was prepared with. It is sound to run it on them.
+    pub fn words(&self) -> &[u64] {
+        &self.arguments.words
+    }
+
+    /// The arguments that are buffers or images, by index. One that has been released is `None`.
+    pub fn buffers(&self) -> impl Iterator<Item = (usize, Option<&Buffer>)> {
+        self.arguments.buffers.iter().map(|(index, buffer)| (*index, buffer.as_deref().map(AsRef::as_ref)))
+    }
+
+    #[inline]
+    pub(crate) fn run(&self) -> Result<()> {
+        // SAFETY: `new` has its caller's word for the kernel and these arguments.
+        Ok(unsafe { self.dispatch.run(&self.arguments.words) }?)
+    }
+}

@@ -1,0 +1,35 @@
+//! Devices, memory, commands, queues and events. It knows no API and no tool.
+//!
+//! A [`Device`] has cores, a memory budget and a profile. A [`Command`] is data: a [`Queue`] runs it in its turn, and an
+//! [`Event`] tells when. A [`Tool`] is told of all that, and may run the launches itself.
+//!
+//! An API checks its own rules before it calls in here, and turns each [`Error`] into a code of its own.
+
+mod allocation;
+mod buffer;
+mod callbacks;
+mod command;
+mod context;
+mod device;
+mod error;
+mod event;
+mod launch;
+mod queue;
+mod region;
+mod scheduler;
+pub mod system;
+mod tool;
+mod transfer;
+
+pub use allocation::{Attributes, BASE_ALIGNMENT, MemoryKind, Rights};
+pub use buffer::{Buffer, BufferId, BufferRef};
+pub use command::{Command, HostCall, Operation};
+pub use context::{AllocationInfo, Context};
+pub use device::Device;
+pub use error::{Error, Result};
+pub use event::{Event, EventId, EventList, Status, Times};
+pub use launch::{Arguments, Composite, Launch};
+pub use queue::{Placement, Queue, QueueFlags, QueueId, SubmitOptions};
+pub use region::{Rect, Region};
+pub use tool::Tool;
+pub use transfer::Transfer;

@@ -1,0 +1,91 @@
+//! The one way to watch a device.
+
+use crate::{Attributes, BufferId, Command, Error, Event, EventId, Launch, Placement, QueueId, Region, Result};
+use softwarp_engine::{Memory, ToolOptions};
+
+/// Hooks for allocations, ordering and launches, called from any thread. A tool keeps what it knows of a buffer, a
+/// queue or an event under that object's id, which may be used again after the hook that tells of the drop.
+///
+/// A hook may be called under the runtime's locks, so it must not submit or wait for commands.
+#[expect(unused_variables, reason = "the defaults do nothing")]
+pub trait Tool: Send + Sync {
+    // Allocations
+
+    /// The least bytes to leave unused on each side of an allocation.
+    fn red_zone(&self) -> usize {
+        0
+    }
+
+    /// The allocation lies in `storage`, between two red zones.
+    fn allocated(&self, storage: &Memory, red_zone: usize, attributes: Attributes) {}
+
+    /// Gives the storage back, unless the tool keeps it from being used again.
+    fn freed(&self, storage: Memory) -> Option<Memory> {
+        Some(storage)
+    }
+
+    /// A transfer or a host call is about to write the region.
+    fn written(&self, region: &Region) {}
+
+    fn mapped(&self, region: &Region, is_for_writing: bool) {}
+
+    /// Only the region's start and its buffer have a meaning.
+    fn unmapped(&self, region: &Region) {}
+
+    fn buffer_dropped(&self, buffer: BufferId) {}
+
+    // Ordering
+
+    fn queue_created(&self, queue: QueueId) {}
+
+    fn queue_dropped(&self, queue: QueueId) {}
+
+    /// Before the command can start. Under a tool every command has an event.
+    fn submitted(&self, event: &Event, queue: QueueId, command: &Command, placement: Placement) {}
+
+    /// Not for a command that is skipped since a dependency failed.
+    fn started(&self, event: EventId) {}
+
+    /// For every command, before anyone else can learn of it.
+    fn ended(&self, event: EventId, failure: Option<&Error>) {}
+
+    /// The application has learnt that the event has ended.
+    fn seen(&self, event: EventId) {}
+
+    /// The application is about to end a user event.
+    fn user_event_set(&self) {}
+
+    /// The application begins to wait for all that the queue has been given. The result is called when that has ended.
+    fn draining(&self, queue: QueueId) -> Option<Box<dyn FnOnce() + '_>> {
+        None
+    }
+
+    fn event_dropped(&self, event: EventId) {}
+
+    // Launches
+
+    /// How kernels must be compiled for it.
+    fn code_options(&self) -> Option<ToolOptions> {
+        None
+    }
+
+    /// Whether even the shortest launch may wait for the user, and so must not run inside the call that submits it.
+    fn may_pause_launches(&self) -> bool {
+        false
+    }
+
+    /// Whether a kernel's accesses outside live memory are left out.
+    fn suppresses_stray_accesses(&self) -> bool {
+        false
+    }
+
+    /// Runs the launch, or leaves it to the next tool and at last to the device.
+    fn run_launch(&self, event: EventId, launch: &Launch) -> Option<Result<()>> {
+        None
+    }
+
+    // The API
+
+    /// The application has made a mistake in its calls, of a kind such as `leak`.
+    fn warn(&self, kind: &str, message: &str) {}
+}

@@ -1,0 +1,72 @@
+//! Copies and fills of boxes of bytes.
+
+use crate::{Device, Region};
+use smallvec::SmallVec;
+use std::ptr;
+
+/// Up to this many bytes move in less time than it takes to hand the work to another thread.
+const TINY_BYTES: usize = 64 << 10;
+
+#[derive(Clone)]
+pub struct Transfer {
+    target: Region,
+    source: Source,
+}
+
+#[derive(Clone)]
+enum Source {
+    Region(Region),
+    Pattern(SmallVec<[u8; 16]>),
+}
+
+impl Transfer {
+    #[inline]
+    pub fn copy(target: Region, source: Region) -> Self {
+        assert_eq!(target.rect().extent, source.rect().extent, "a copy is between boxes of one size");
+        Self { target, source: Source::Region(source) }
+    }
+
+    pub fn fill(target: Region, pattern: &[u8]) -> Self {
+        assert!(target.rect().extent[0].is_multiple_of(pattern.len()), "a row holds whole patterns");
+        Self { target, source: Source::Pattern(pattern.into()) }
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.target.rect().extent.iter().fold(1, |bytes, &extent| extent.saturating_mul(bytes))
+    }
+
+    #[inline]
+    pub(crate) fn is_tiny(&self) -> bool {
+        self.bytes() <= TINY_BYTES
+    }
+
+    /// Here and now, in no order with any queue.
+    pub fn run(&self, device: &Device) {
+        let (target, engine, pointer) = (&self.target, device.engine(), ptr::with_exposed_provenance_mut::<u8>);
+        for tool in device.tools() {
+            tool.written(target);
+        }
+        match &self.source {
+            Source::Region(source) if is_same_place(source, target) => {}
+            Source::Region(source) => {
+                let dense = target.rect().dense_dimensions().min(source.rect().dense_dimensions());
+                let ((length, targets), (_, sources)) = (target.merged_runs(dense), source.merged_runs(dense));
+                for (to, from) in targets.zip(sources) {
+                    // SAFETY: each run lies in its region, and regions are valid while they exist.
+                    unsafe { engine.copy(pointer(to), pointer(from), length) };
+                }
+            }
+            Source::Pattern(pattern) => {
+                let (length, targets) = target.runs();
+                // SAFETY: as for a copy.
+                targets.for_each(|to| unsafe { engine.fill(pointer(to), pattern, length) });
+            }
+        }
+    }
+}
+
+/// For boxes of one size.
+fn is_same_place(one: &Region, other: &Region) -> bool {
+    one.address() == other.address() && one.rect().pitches == other.rect().pitches
+}
