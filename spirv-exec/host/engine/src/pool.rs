@@ -19,10 +19,10 @@ const CHUNKS_PER_SHARE: u64 = 4;
 
 pub struct Pool {
     threads: usize,
-    crew: PerProcess<Option<Crew>>,
+    workers: PerProcess<Option<Workers>>,
 }
 
-struct Crew {
+struct Workers {
     helpers: rayon::ThreadPool,
     board: Arc<Board>,
 }
@@ -56,7 +56,7 @@ unsafe impl Send for Posting {}
 impl Pool {
     /// The threads start when they are first needed.
     pub fn new(threads: usize) -> Self {
-        Self { threads, crew: PerProcess::new() }
+        Self { threads, workers: PerProcess::new() }
     }
 
     pub fn threads(&self) -> usize {
@@ -70,14 +70,14 @@ impl Pool {
         if wanted == 0 {
             return work();
         }
-        match &*self.crew.get(|| Crew::start(self.threads - 1)) {
-            Some(crew) => crew.share(wanted, work),
+        match &*self.workers.get(|| Workers::start(self.threads - 1)) {
+            Some(workers) => workers.share(wanted, work),
             None => work(),
         }
     }
 }
 
-impl Crew {
+impl Workers {
     fn start(count: usize) -> Option<Self> {
         let builder = rayon::ThreadPoolBuilder::new()
             .num_threads(count)

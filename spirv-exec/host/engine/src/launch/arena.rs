@@ -20,7 +20,7 @@ thread_local! {
 
 /// In bytes.
 #[derive(Clone, Copy)]
-pub struct Needs {
+pub struct ArenaSizes {
     pub local: usize,
     pub private: usize,
 }
@@ -28,17 +28,17 @@ pub struct Needs {
 /// One mapping: a margin, the local arena, a margin, the private arena and a margin.
 pub struct Arenas {
     mapping: MmapRaw,
-    needs: Needs,
+    needs: ArenaSizes,
 }
 
-impl Needs {
+impl ArenaSizes {
     fn private_offset(self) -> usize {
         2 * ARENA_MARGIN + self.local.next_multiple_of(ARENA_ALIGNMENT)
     }
 }
 
 impl Arenas {
-    pub fn take(needs: Needs) -> Result<Self, Error> {
+    pub fn take(needs: ArenaSizes) -> Result<Self, Error> {
         let size = needs.private_offset() + needs.private + ARENA_MARGIN;
         // A thread that is ending has lost its variables, and maps anew.
         let kept = KEPT.try_with(Cell::take).ok().flatten().filter(|mapping| mapping.len() >= size);

@@ -1,12 +1,12 @@
 //! Running a launch.
 
-use super::arena::{Arenas, Needs};
+use super::arena::{ArenaSizes, Arenas};
+use super::autotuner::{Codes, Trial, Workload};
 use super::float_mode::FloatMode;
 use super::kernel::{Executable, Kernel};
-use super::race::{Race, Side};
-use super::shape::Shape;
+use super::partition::Partition;
 use super::shuffle::Permutation;
-use super::tuning::{Entrants, Situation, Trial};
+use super::timing::{Candidate, PairedTiming};
 use super::{Range, Watcher, volume};
 use crate::activity::InKernel;
 use crate::pool::Chunks;
@@ -33,9 +33,9 @@ pub struct Dispatch {
     /// Another code that shares this launch.
     trial: Option<Arc<Trial>>,
     range: Range,
-    /// The application's groups, which the shape's may replace.
+    /// The application's groups, which the partition's may replace.
     local: [u64; 3],
-    shape: Shape,
+    partition: Partition,
     private_bytes: u64,
     /// By linear index.
     groups: std::ops::Range<u64>,
@@ -45,7 +45,7 @@ pub struct Dispatch {
 struct Run<'a> {
     dispatch: &'a Dispatch,
     launch: Launch,
-    needs: Needs,
+    needs: ArenaSizes,
     services: &'a Services,
     watcher: Option<&'a dyn Watcher>,
     chunks: Chunks,
@@ -61,8 +61,8 @@ impl Dispatch {
         let engine = &executable.program.engine;
         // Only one thread makes a shuffled order repeatable.
         let threads = if engine.settings().shuffle.is_some() { 1 } else { engine.threads() };
-        let mut shape = Shape::new(&executable.plan, range.global, local, threads);
-        let private_bytes = executable.plan.private_bytes(shape.local_size);
+        let mut partition = Partition::new(&executable.plan, range.global, local, threads);
+        let private_bytes = executable.plan.private_bytes(partition.local_size);
         let room = host::memory() / 2;
         if private_bytes > room {
             return Err(Error::OutOfResources(format!(
@@ -71,22 +71,22 @@ impl Dispatch {
                 describe_size(private_bytes)
             )));
         }
-        shape.threads = shape.threads.min((room / private_bytes.max(1)) as usize);
-        let groups = 0..volume(shape.num_groups);
-        Ok(Self { executable, trial: None, range: *range, local, groups, shape, private_bytes })
+        partition.threads = partition.threads.min((room / private_bytes.max(1)) as usize);
+        let groups = 0..volume(partition.num_groups);
+        Ok(Self { executable, trial: None, range: *range, local, groups, partition, private_bytes })
     }
 
-    /// The same launch in laps, with groups that suit both codes.
+    /// The same launch in samples, with groups that suit both codes.
     fn shared_with(&self, trial: Arc<Trial>) -> Option<Self> {
         let plans = [&self.executable.plan, &trial.rival()?.plan];
         let both = Plan { tile: [0, 1, 2].map(|d| plans[0].tile[d].max(plans[1].tile[d])), ..plans[0].clone() };
-        let mut shape = Shape::new(&both, self.range.global, self.local, self.shape.threads.max(2));
-        let groups = 0..volume(shape.num_groups);
-        let lap = Race::lap_size(groups.end, self.shape.threads)?;
-        (shape.threads, shape.chunk_sizes) = (self.shape.threads, lap..=lap);
-        let private_bytes = plans.iter().map(|plan| plan.private_bytes(shape.local_size)).max()?;
-        let fits = private_bytes <= host::memory() / 2 / shape.threads as u64;
-        fits.then(|| Self { trial: Some(trial), groups, shape, private_bytes, ..self.clone() })
+        let mut partition = Partition::new(&both, self.range.global, self.local, self.partition.threads.max(2));
+        let groups = 0..volume(partition.num_groups);
+        let sample = PairedTiming::sample_size(groups.end, self.partition.threads)?;
+        (partition.threads, partition.chunk_sizes) = (self.partition.threads, sample..=sample);
+        let private_bytes = plans.iter().map(|plan| plan.private_bytes(partition.local_size)).max()?;
+        let fits = private_bytes <= host::memory() / 2 / partition.threads as u64;
+        fits.then(|| Self { trial: Some(trial), groups, partition, private_bytes, ..self.clone() })
     }
 
     /// The same launch with only these groups, by linear index. The code must keep the application's groups.
@@ -122,7 +122,7 @@ impl Dispatch {
     #[inline]
     pub fn is_tiny(&self) -> bool {
         // Waiting takes a loop, and short launches have none.
-        self.shape.is_short
+        self.partition.is_short
     }
 
     /// Whether the kernel may wait for the host or for another kernel.
@@ -172,18 +172,18 @@ impl Dispatch {
         watcher: Option<&dyn Watcher>,
         output: &mut dyn Write,
     ) -> Result<(), Error> {
-        let Some(tuner) = self.executable.tuner.as_ref().filter(|_| !self.is_tiny()) else {
+        let Some(autotuner) = self.executable.autotuner.as_ref().filter(|_| !self.is_tiny()) else {
             // SAFETY: as the caller says.
             return unsafe { self.execute_as_planned(arguments, watcher, output) };
         };
-        let situation = Situation::new(&self.executable.plan, &self.range, self.local, arguments);
-        let Entrants { champion, trial } = tuner.entrants(&situation).unwrap_or_default();
-        let tuned = champion.and_then(|champion| Self::new(champion, &self.range, self.local).ok());
+        let workload = Workload::new(&self.executable.plan, &self.range, self.local, arguments);
+        let Codes { incumbent, trial } = autotuner.codes(&workload).unwrap_or_default();
+        let tuned = incumbent.and_then(|incumbent| Self::new(incumbent, &self.range, self.local).ok());
         let best = tuned.as_ref().unwrap_or(self);
         let (shared, start) = (trial.and_then(|trial| best.shared_with(trial)), Instant::now());
-        // SAFETY: as the caller says; the tuner's codes were generated for this range and these arguments.
+        // SAFETY: as the caller says; the autotuner's codes were generated for this range and these arguments.
         unsafe { shared.as_ref().unwrap_or(best).execute_as_planned(arguments, watcher, output) }?;
-        tuner.record(&self.executable, &situation, start.elapsed());
+        autotuner.record(&self.executable, &workload, start.elapsed());
         Ok(())
     }
 
@@ -198,7 +198,7 @@ impl Dispatch {
         }
         let (words, local_bytes) = self.place_local_arguments(arguments);
         let local_bytes = local_bytes + watcher.map_or(0, Watcher::extra_local_bytes);
-        let needs = Needs { local: local_bytes as usize, private: self.private_bytes as usize };
+        let needs = ArenaSizes { local: local_bytes as usize, private: self.private_bytes as usize };
         // With this thread's arenas in hand the launch will finish, even if no helper gets any.
         Arenas::take(needs)?.put_back();
         let mut services = Services::default();
@@ -208,10 +208,10 @@ impl Dispatch {
             needs,
             services: &services,
             watcher,
-            chunks: Chunks::new(self.group_count(), self.shape.threads, self.shape.chunk_sizes.clone()),
+            chunks: Chunks::new(self.group_count(), self.partition.threads, self.partition.chunk_sizes.clone()),
             stopped_at: AtomicU32::new(0),
         };
-        let share = || self.engine().pool.share(self.shape.threads - 1, &|| run.work());
+        let share = || self.engine().pool.share(self.partition.threads - 1, &|| run.work());
         match self.engine().settings().kernel_timeout {
             Some(limit) if !self.is_tiny() => with_time_limit(limit, &services.cancel, share)?,
             _ => share(),
@@ -243,7 +243,9 @@ impl Dispatch {
         let mut end = self.executable.plan.local_bytes;
         for (word, argument) in words.iter_mut().zip(&self.executable.info().arguments) {
             if argument.kind == ArgumentKind::Local {
-                end += std::mem::replace(word, end).next_multiple_of(LOCAL_ARGUMENT_ALIGNMENT);
+                let size = *word;
+                *word = end;
+                end += size.next_multiple_of(LOCAL_ARGUMENT_ALIGNMENT);
             }
         }
         (words, end)
@@ -254,8 +256,8 @@ impl Dispatch {
             work_dim: self.range.work_dim.into(),
             global_offset: self.range.offset,
             global_size: self.range.global,
-            local_size: self.shape.local_size,
-            num_groups: self.shape.num_groups,
+            local_size: self.partition.local_size,
+            num_groups: self.partition.num_groups,
             arguments: words.as_ptr(),
             program_data: self.executable.program.data.as_ref().map_or(std::ptr::null_mut(), |data| data.as_ptr()),
             cancel: &services.cancel,
@@ -306,12 +308,12 @@ impl Run<'_> {
     }
 
     fn run_chunk(&self, arenas: &mut Arenas, host: &mut Host, chunk: std::ops::Range<u64>) -> bool {
-        let (champion, trial) = (&self.dispatch.executable, self.dispatch.trial.as_ref());
+        let (incumbent, trial) = (&self.dispatch.executable, self.dispatch.trial.as_ref());
         let Some((trial, rival)) = trial.zip(trial.and_then(|trial| trial.rival())) else {
-            return self.run_groups(champion, arenas, host, chunk);
+            return self.run_groups(incumbent, arenas, host, chunk);
         };
-        let code = |side| if side == Side::Rival { rival } else { champion };
-        trial.race.lap(chunk, |side, groups| self.run_groups(code(side), arenas, host, groups))
+        let code = |side| if side == Candidate::Rival { rival } else { incumbent };
+        trial.timing.sample(chunk, |side, groups| self.run_groups(code(side), arenas, host, groups))
     }
 
     fn run_group(&self, arenas: &mut Arenas, host: &mut Host, index: u64) -> bool {

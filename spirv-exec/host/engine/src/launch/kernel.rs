@@ -1,8 +1,8 @@
 //! A kernel, and the code that has been generated for its launches.
 
+use super::autotuner::Autotuner;
 use super::dispatch::Dispatch;
-use super::shape;
-use super::tuning::Tuner;
+use super::partition;
 use super::variants::{self, Choice};
 use super::{Range, volume};
 use crate::load::{Loaded, show};
@@ -40,7 +40,7 @@ pub(super) struct Executable {
     pub sites: Vec<u8>,
     /// What the tool has made of `sites`.
     pub tool_state: OnceLock<Arc<dyn Any + Send + Sync>>,
-    pub tuner: Option<Tuner>,
+    pub autotuner: Option<Autotuner>,
 }
 
 impl Executable {
@@ -79,8 +79,8 @@ impl Kernel {
         match self.info().required_local_size {
             Some(size) => size.map(u64::from),
             // Counts and findings must not depend on the number of threads.
-            None if self.tool().is_some() => shape::local_size(global, engine.profile(), 1),
-            None => shape::local_size(global, engine.profile(), engine.threads()),
+            None if self.tool().is_some() => partition::local_size(global, engine.profile(), 1),
+            None => partition::local_size(global, engine.profile(), engine.threads()),
         }
     }
 
@@ -224,8 +224,8 @@ impl Kernel {
                 let (variant, start) = (self.variant(range, bindings.to_vec()), Instant::now());
                 let executable = self.generate(&variant).and_then(|code| self.load(variant, code, facts));
                 let executable = executable.inspect_err(|failure| log::error!("{failure}"))?;
-                let tuner = Tuner::new(&executable.plan, start.elapsed()).filter(|_| self.may_tune());
-                let executable = Arc::new(Executable { tuner, ..executable });
+                let autotuner = Autotuner::new(&executable.plan, start.elapsed()).filter(|_| self.may_tune());
+                let executable = Arc::new(Executable { autotuner, ..executable });
                 self.executables.write().push(executable.clone());
                 Ok(executable)
             })
@@ -242,7 +242,7 @@ impl Kernel {
 
     /// How many other codes have been tried for repeated launches.
     pub fn rivals_tried(&self) -> usize {
-        self.executables.read().iter().filter_map(|known| known.tuner.as_ref()).map(Tuner::rivals_tried).sum()
+        self.executables.read().iter().filter_map(|known| known.autotuner.as_ref()).map(Autotuner::rivals_tried).sum()
     }
 
     fn load(&self, variant: Variant, code: Code, facts: &RangeFacts) -> Result<Executable, Failure> {
@@ -275,7 +275,7 @@ impl Kernel {
             code,
             sites,
             tool_state: OnceLock::new(),
-            tuner: None,
+            autotuner: None,
         })
     }
 }

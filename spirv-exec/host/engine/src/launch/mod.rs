@@ -1,13 +1,13 @@
 //! From a kernel and a range to work-groups on threads.
 
 mod arena;
+mod autotuner;
 mod dispatch;
 mod float_mode;
 mod kernel;
-mod race;
-mod shape;
+mod partition;
 mod shuffle;
-mod tuning;
+mod timing;
 mod variants;
 mod watch;
 

@@ -27,15 +27,18 @@ pub fn choose<'a>(
     let general = RangeFacts { local_size: None, divisor: [1; 3], ..*facts };
     let usable = variants.clone().filter(|(_, _, plan)| plan.runs(facts));
     let suits = |&(_, asked, plan): &(usize, &RangeFacts, &Plan)| {
-        asked == facts
-            || asked.small_ids == facts.small_ids
-                && match plan.groups {
-                    Groups::Exactly(_) => true,
-                    Groups::Any => facts.local_size.is_none() || exact_sizes() >= EXACT_SIZES,
-                    Groups::Unobserved { .. } => {
-                        !plan.has_loops && items <= FEW_ITEMS || tile_suits(plan, asked, facts)
-                    }
-                }
+        if asked == facts {
+            return true;
+        }
+        let is_good_enough = match plan.groups {
+            Groups::Exactly(_) => true,
+            Groups::Any => facts.local_size.is_none() || exact_sizes() >= EXACT_SIZES,
+            Groups::Unobserved { .. } => {
+                let is_short = !plan.has_loops && items <= FEW_ITEMS;
+                is_short || tile_suits(plan, asked, facts)
+            }
+        };
+        asked.small_ids == facts.small_ids && is_good_enough
     };
     if let Some((index, ..)) = usable.clone().find(suits) {
         return Choice::Reuse(index);
@@ -60,7 +63,7 @@ fn tile_suits(plan: &Plan, asked: &RangeFacts, facts: &RangeFacts) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::shape::tests::plan;
+    use super::super::partition::tests::plan;
     use super::*;
 
     /// Launches each range in turn, with a compiler that plans as `compile` does, and lists what was generated.

@@ -23,7 +23,7 @@ const GROUP_ITEMS: u64 = 256;
 const GROUP_ROW: u64 = 64;
 
 #[derive(Clone, Debug)]
-pub struct Shape {
+pub struct Partition {
     pub local_size: [u64; 3],
     pub num_groups: [u64; 3],
     pub threads: usize,
@@ -33,7 +33,7 @@ pub struct Shape {
     pub is_short: bool,
 }
 
-impl Shape {
+impl Partition {
     pub fn new(plan: &Plan, global: [u64; 3], local: [u64; 3], threads: usize) -> Self {
         let work = |size| volume(tiles(plan, size)).saturating_mul(plan.instructions.max(1).into());
         let is_short = !plan.has_loops && work(global) < SHARED_WORK;
@@ -145,11 +145,11 @@ pub(super) mod tests {
     #[test]
     fn boxes_are_whole_tiles_in_long_rows() {
         let unobserved = Groups::Unobserved { whole_tiles: false };
-        let image = Shape::new(&plan([16, 2, 1], unobserved, false), [1000, 4096, 1], [8, 8, 1], 2);
+        let image = Partition::new(&plan([16, 2, 1], unobserved, false), [1000, 4096, 1], [8, 8, 1], 2);
         assert_eq!((image.local_size, image.num_groups, image.threads), ([1008, 16, 1], [1, 256, 1], 2));
-        let tiny = Shape::new(&plan([16, 1, 1], unobserved, false), [100, 1, 1], [1; 3], 2);
+        let tiny = Partition::new(&plan([16, 1, 1], unobserved, false), [100, 1, 1], [1; 3], 2);
         assert_eq!((tiny.num_groups, tiny.threads, tiny.is_short), ([1; 3], 1, true));
-        let looping = Shape::new(&plan([16, 1, 1], unobserved, true), [64, 1, 1], [64, 1, 1], 2);
+        let looping = Partition::new(&plan([16, 1, 1], unobserved, true), [64, 1, 1], [64, 1, 1], 2);
         assert_eq!((looping.num_groups, looping.threads, looping.is_short), ([4, 1, 1], 2, false));
     }
 }
