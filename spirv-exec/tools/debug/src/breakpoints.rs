@@ -2,12 +2,12 @@
 
 use crate::protocol::{Breakpoint, Item, PROGRAM_SOURCE, Place, Watch};
 use crate::subject::DebuggedKernel;
-use crate::trail::{IR_FILE, Spot};
+use crate::trail::{IR_FILE, StackEntry};
 use softwarp_interpreter::Launch;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub struct Armed {
+pub struct ResolvedBreakpoint {
     pub breakpoint: Breakpoint,
     /// The only group that can hit it, by linear index.
     pub group: Option<u64>,
@@ -23,10 +23,13 @@ pub fn group_of(launch: &Launch, item: Item) -> Option<u64> {
     })
 }
 
-impl Armed {
+impl ResolvedBreakpoint {
     /// `None` if this launch cannot hit the breakpoint.
     pub fn new(breakpoint: Breakpoint, subject: &DebuggedKernel, launch: &Launch, launch_number: u64) -> Option<Self> {
-        let mut group = breakpoint.item.map_or(Some(None), |item| group_of(launch, item).map(Some))?;
+        let mut group = match breakpoint.item {
+            Some(item) => Some(group_of(launch, item)?),
+            None => None,
+        };
         let mut lines = Vec::new();
         let applies = match &breakpoint.place {
             Place::Start => true,
@@ -46,7 +49,7 @@ impl Armed {
     }
 
     /// Whether coming to a line at this level of calls is a hit, before the condition is asked.
-    pub fn is_at(&self, subject: &DebuggedKernel, spot: &Spot, level: usize, is_new_call: bool) -> bool {
+    pub fn is_at(&self, subject: &DebuggedKernel, spot: &StackEntry, level: usize, is_new_call: bool) -> bool {
         match &self.breakpoint.place {
             Place::Start => is_new_call && level == 0,
             Place::Function(name) => {
@@ -71,6 +74,14 @@ fn names_function(name: &str, function: &str) -> bool {
     function.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('<'))
 }
 
+fn names_file(name: &str, file: &str) -> bool {
+    Path::new(file).ends_with(name) || Path::new(name).ends_with(file.trim_start_matches("./"))
+}
+
+fn is_header(file: &str) -> bool {
+    file.ends_with(".h") || file.ends_with(".hpp")
+}
+
 fn resolve(subject: &DebuggedKernel, file: Option<&str>, line: u32) -> Vec<(String, u32)> {
     if !subject.has_lines() {
         return Vec::from_iter(file.is_none_or(|file| file == IR_FILE).then(|| (IR_FILE.into(), line)));
@@ -78,18 +89,15 @@ fn resolve(subject: &DebuggedKernel, file: Option<&str>, line: u32) -> Vec<(Stri
     let in_program = file.and_then(|file| subject.lines_before(file));
     let wanted_in = |known: &str| match (file, in_program) {
         (_, Some(before)) if known == PROGRAM_SOURCE => line.checked_add(before),
-        (Some(file), _) => (Path::new(known).ends_with(file)
-            || Path::new(file).ends_with(known.trim_start_matches("./")))
-        .then_some(line),
-        (None, _) => (![".h", ".hpp"].iter().any(|header| known.ends_with(header))).then_some(line),
+        (Some(file), _) => names_file(file, known).then_some(line),
+        (None, _) => (!is_header(known)).then_some(line),
     };
     // For each function: whether it has begun by the wanted line, and its first line with code from there on.
     let mut functions = BTreeMap::<_, (bool, Option<u32>)>::new();
     let declarations =
         subject.ir.source.variables.values().map(|variable| &subject.ir.source.locations[variable.declared_at]);
-    for (place, has_code) in
-        subject.statements().map(|place| (place, true)).chain(declarations.map(|place| (place, false)))
-    {
+    let statements = subject.statements().map(|place| (place, true));
+    for (place, has_code) in statements.chain(declarations.map(|place| (place, false))) {
         let Some(wanted) = wanted_in(&place.file) else { continue };
         let (has_begun, next) = functions.entry((&place.file, &place.function)).or_default();
         *has_begun |= place.line <= wanted;

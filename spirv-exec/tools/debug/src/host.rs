@@ -11,7 +11,7 @@ pub struct Observer {
     services: Services,
     pub watched: Vec<Watched>,
     /// The work-items and addresses of the checker's findings.
-    pub suspected: Vec<(Item, u64)>,
+    pub finding_accesses: Vec<(Item, u64)>,
     /// One of those that has just been met, with the linear local id.
     pub met: Option<((Item, u64), usize)>,
     /// The message of an assertion that failed.
@@ -45,8 +45,11 @@ impl Host for Observer {
         let end = touch.address.saturating_add(touch.size.into());
         let is_met =
             |&&(item, address): &&(Item, u64)| item == touch.item.global_id && (touch.address..end).contains(&address);
-        self.met =
-            self.met.or(self.suspected.iter().find(is_met).map(|&met| (met, touch.item.local_linear_id as usize)));
+        self.met = self.met.or(self
+            .finding_accesses
+            .iter()
+            .find(is_met)
+            .map(|&met| (met, touch.item.local_linear_id as usize)));
         for watched in &mut self.watched {
             if touch.kind != TouchKind::Read && touch.address < watched.addresses.end && watched.addresses.start < end {
                 watched.writer = Some(*touch.item);

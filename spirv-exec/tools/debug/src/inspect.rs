@@ -3,9 +3,9 @@
 use crate::expression::{self, Evaluator, Names, Value};
 use crate::memory::ProcessMemory;
 use crate::protocol::{Answer, Breakpoint, Frame, Lane, LaneState, Question, Reason, Stop, Watch};
-use crate::session::Walk;
+use crate::session::GroupRun;
 use crate::subject::DebuggedKernel;
-use crate::trail::{Spot, lane_state};
+use crate::trail::{StackEntry, lane_state};
 use softwarp_interpreter::{Launch, Memory, SubGroup, WorkItem};
 use softwarp_ir::{Id, Space, Type, VariableId};
 
@@ -15,7 +15,7 @@ pub struct View<'a> {
     pub launch: &'a Launch,
     pub memory: &'a ProcessMemory<'a>,
     pub launch_number: u64,
-    pub walk: &'a Walk<'a>,
+    pub walk: &'a GroupRun<'a>,
     /// The linear local id.
     pub item: usize,
 }
@@ -23,7 +23,7 @@ pub struct View<'a> {
 /// What one call of one work-item can name.
 struct Scope<'a> {
     view: View<'a>,
-    spot: Spot,
+    spot: StackEntry,
 }
 
 impl<'a> View<'a> {
@@ -39,7 +39,7 @@ impl<'a> View<'a> {
         &self.sub_group().items()[self.lane()]
     }
 
-    fn trail(&self) -> &'a [Spot] {
+    fn trail(&self) -> &'a [StackEntry] {
         &self.walk.trails[self.item]
     }
 
@@ -99,7 +99,7 @@ impl<'a> View<'a> {
     }
 
     /// Names mean in every lane what they mean at `spot`.
-    fn lanes(&self, spot: Spot, text: Option<&str>) -> Result<Vec<Lane>, String> {
+    fn lanes(&self, spot: StackEntry, text: Option<&str>) -> Result<Vec<Lane>, String> {
         let value_in = |view: View, text: &str| {
             let scope = Scope { view, spot };
             scope.evaluator().evaluate(text).map(|value| scope.evaluator().show(&value))

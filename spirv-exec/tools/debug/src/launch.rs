@@ -1,10 +1,10 @@
 //! The debugger as the runtime sees it, and which groups of a launch are interpreted and which are compiled.
 
+use crate::finding_stops::FindingStop;
 use crate::memory::ProcessMemory;
 use crate::protocol::Request;
 use crate::session::Session;
 use crate::subject::DebuggedKernel;
-use crate::suspects::Suspect;
 use softwarp_abi::protocol::receive;
 use softwarp_abi::tool::Checks;
 use softwarp_abi::variant::{Isa, RangeFacts};
@@ -77,10 +77,11 @@ impl DebuggedLaunch<'_> {
         // SAFETY: whoever made the launch vouches for its kernel.
         let mut memory = unsafe { ProcessMemory::new(&self.kernel, &subject.ir, items, &mut launch.arguments) }?;
         memory.strayed = self.rehearsal.as_ref().filter(|rehearsal| rehearsal.has_strayed);
-        let suspects = findings.iter().filter_map(|finding| Suspect::new(finding, &subject, &launch)).collect();
+        let finding_stops =
+            findings.iter().filter_map(|finding| FindingStop::new(finding, &subject, &launch)).collect();
         let groups: u64 = launch.num_groups().iter().product();
         let program = Program::new(&subject.ir, launch).map_err(broken)?;
-        let mut session = Session::new(stream, &subject, &program, memory, breakpoints, suspects);
+        let mut session = Session::new(stream, &subject, &program, memory, breakpoints, finding_stops);
         if session.next_group(0).is_none() {
             drop(session);
             return self.run_without_stopping();

@@ -3,6 +3,7 @@
 
 mod breakpoints;
 mod expression;
+mod finding_stops;
 mod host;
 mod inspect;
 mod launch;
@@ -10,7 +11,6 @@ mod memory;
 pub mod protocol;
 mod session;
 mod subject;
-mod suspects;
 mod trail;
 
 pub use expression::check_syntax;

@@ -1,13 +1,13 @@
 //! Runs interpreted groups, and decides where they stop.
 
-use crate::breakpoints::{Armed, group_of};
+use crate::breakpoints::{ResolvedBreakpoint, group_of};
+use crate::finding_stops::FindingStop;
 use crate::host::{Observer, Watched};
 use crate::inspect::View;
 use crate::memory::ProcessMemory;
 use crate::protocol::{Answer, Breakpoint, Item, LaneState, Motion, Reason, Request, describe_id};
 use crate::subject::DebuggedKernel;
-use crate::suspects::Suspect;
-use crate::trail::{Spot, Trail, lane_state};
+use crate::trail::{CallStack, StackEntry, lane_state};
 use softwarp_abi::protocol::{receive, send};
 use softwarp_engine::Error;
 use softwarp_interpreter::{Fault, Group, Program, Progress};
@@ -19,10 +19,10 @@ pub struct Session<'p> {
     subject: &'p DebuggedKernel,
     program: &'p Program<'p>,
     memory: ProcessMemory<'p>,
-    suspects: Vec<Suspect>,
+    finding_stops: Vec<FindingStop>,
     observer: Observer,
     number: u64,
-    armed: Vec<Armed>,
+    armed: Vec<ResolvedBreakpoint>,
     goal: Goal,
     /// Told at the next stop.
     note: Option<String>,
@@ -30,10 +30,10 @@ pub struct Session<'p> {
 }
 
 /// A group that is being interpreted. Work-items are known by their linear local ids.
-pub struct Walk<'p> {
+pub struct GroupRun<'p> {
     pub index: u64,
     pub group: Group<'p>,
-    pub trails: Vec<Trail>,
+    pub trails: Vec<CallStack>,
     pub focus: usize,
 }
 
@@ -51,7 +51,7 @@ enum Goal {
     },
     /// The next line of any work-item.
     Anyone,
-    Item(Item, Option<Spot>),
+    Item(Item, Option<StackEntry>),
 }
 
 impl<'p> Session<'p> {
@@ -61,17 +61,17 @@ impl<'p> Session<'p> {
         program: &'p Program,
         memory: ProcessMemory<'p>,
         breakpoints: Vec<Breakpoint>,
-        suspects: Vec<Suspect>,
+        finding_stops: Vec<FindingStop>,
     ) -> Self {
         static LAUNCHES: AtomicU64 = AtomicU64::new(0);
         let (mut observer, number) = (Observer::default(), LAUNCHES.fetch_add(1, Relaxed));
-        observer.suspected = suspects.iter().filter_map(|suspect| Some((suspect.item, suspect.address?))).collect();
+        observer.finding_accesses = finding_stops.iter().filter_map(|stop| Some((stop.item, stop.address?))).collect();
         let mut session = Self {
             stream,
             subject,
             program,
             memory,
-            suspects,
+            finding_stops,
             observer,
             number,
             armed: Vec::new(),
@@ -90,7 +90,7 @@ impl<'p> Session<'p> {
             Goal::Item(item, _) => group_of(&self.program.launch, item),
             _ => {
                 let armed = self.armed.iter().map(|armed| armed.group.unwrap_or(from));
-                armed.chain(self.suspects.iter().map(|suspect| suspect.group)).filter(|&group| group >= from).min()
+                armed.chain(self.finding_stops.iter().map(|stop| stop.group)).filter(|&group| group >= from).min()
             }
         }
     }
@@ -99,7 +99,7 @@ impl<'p> Session<'p> {
         let [x, y, _] = self.program.launch.num_groups();
         let group = Group::new(self.program, [index % x, index / x % y, index / x / y], &mut self.memory);
         let items = group.sub_groups().iter().map(|sub_group| sub_group.items().len()).sum();
-        let mut walk = Walk { index, group, trails: vec![Trail::new(); items], focus: 0 };
+        let mut walk = GroupRun { index, group, trails: vec![CallStack::new(); items], focus: 0 };
         self.watch();
         let outcome = self.walk(&mut walk);
         self.observer.flush_printed();
@@ -107,13 +107,14 @@ impl<'p> Session<'p> {
         outcome
     }
 
-    fn walk(&mut self, walk: &mut Walk) -> Result<(), Error> {
+    fn walk(&mut self, walk: &mut GroupRun) -> Result<(), Error> {
         let mut last = None;
         loop {
             if let Some(index) = walk.group.current() {
                 let (sub_group, has_lines) = (&walk.group.sub_groups()[index], self.subject.has_lines());
                 let here = Some((index, sub_group.active(), sub_group.frame().location()));
-                if let Some(trail) = (here != last || !has_lines).then(|| self.subject.trail(sub_group)).flatten() {
+                let has_moved = here != last || !has_lines;
+                if has_moved && let Some(trail) = self.subject.trail(sub_group) {
                     last = here;
                     self.arrive(walk, index, &trail);
                 }
@@ -130,7 +131,7 @@ impl<'p> Session<'p> {
                     self.stop(walk, walk.group.current().map_or(0, first), Reason::Fault);
                 }
                 Ok(_) => {
-                    self.check_suspected_access(walk);
+                    self.check_finding_access(walk);
                     self.check_watches(walk);
                 }
                 Err(fault) => return Err(self.fail(walk, fault)),
@@ -138,14 +139,14 @@ impl<'p> Session<'p> {
         }
     }
 
-    fn fail(&mut self, walk: &mut Walk, fault: Fault) -> Error {
+    fn fail(&mut self, walk: &mut GroupRun, fault: Fault) -> Error {
         self.note = Some(fault.message.clone());
         self.stop(walk, fault.item.local_linear_id as usize, Reason::Fault);
         self.observer.failed.take().map_or(Error::OutOfResources(fault.message), Error::Assert)
     }
 
     /// Moves the active lanes' trails on, a level of calls at a time, so that a stop may come before a call.
-    fn arrive(&mut self, walk: &mut Walk, sub_group: usize, trail: &[Spot]) {
+    fn arrive(&mut self, walk: &mut GroupRun, sub_group: usize, trail: &[StackEntry]) {
         self.give_up_on_finished(walk);
         let (subject, width) = (self.subject, self.program.launch.sub_group_size as usize);
         let mask = walk.group.sub_groups()[sub_group].active();
@@ -168,30 +169,30 @@ impl<'p> Session<'p> {
             }
             let hit = arrivals.iter().find_map(|&(item, is_new_call)| Some((item, self.hit(walk, item, is_new_call)?)));
             let reached = || arrivals.iter().map(|&(item, _)| item).find(|&item| self.is_goal(walk, item));
-            if let Some((item, reason)) =
-                hit.or_else(|| Some((has_returned.then_some(walk.focus).or_else(reached)?, Reason::Step)))
-            {
+            let stepped = || if has_returned { Some(walk.focus) } else { reached() };
+            if let Some((item, reason)) = hit.or_else(|| stepped().map(|item| (item, Reason::Step))) {
                 self.stop(walk, item, reason);
             }
         }
     }
 
-    fn is_goal(&self, walk: &Walk, item: usize) -> bool {
+    fn is_goal(&self, walk: &GroupRun, item: usize) -> bool {
         let trail = &walk.trails[item];
         match self.goal {
             Goal::None | Goal::Return { .. } => false,
             Goal::Line { levels } => item == walk.focus && trail.len() <= levels,
             Goal::Anyone => true,
             Goal::Item(id, line) => {
-                let is_there = |line: Spot| trail.last().is_some_and(|spot| self.subject.is_same_line(spot, &line));
+                let is_there =
+                    |line: StackEntry| trail.last().is_some_and(|spot| self.subject.is_same_line(spot, &line));
                 self.view(walk, item).work_item().global_id == id && line.is_none_or(is_there)
             }
         }
     }
 
     /// The breakpoint that a work-item hits at its new line. While one work-item is followed, others hit none.
-    fn hit(&mut self, walk: &Walk, item: usize, is_new_call: bool) -> Option<Reason> {
-        if self.accuse(walk, item, None) {
+    fn hit(&mut self, walk: &GroupRun, item: usize, is_new_call: bool) -> Option<Reason> {
+        if self.meets_finding(walk, item, None) {
             return Some(Reason::Fault);
         }
         let is_heeded = match self.goal {
@@ -208,26 +209,26 @@ impl<'p> Session<'p> {
     }
 
     /// Whether the work-item is where a finding is. Each finding stops once.
-    fn accuse(&mut self, walk: &Walk, item: usize, address: Option<u64>) -> bool {
-        let is_met = |suspect: &Suspect| {
-            (suspect.group, suspect.address) == (walk.index, address)
-                && suspect.item == self.view(walk, item).work_item().global_id
-                && walk.trails[item].iter().any(|spot| suspect.is_at(self.subject, spot))
+    fn meets_finding(&mut self, walk: &GroupRun, item: usize, address: Option<u64>) -> bool {
+        let is_met = |stop: &FindingStop| {
+            (stop.group, stop.address) == (walk.index, address)
+                && stop.item == self.view(walk, item).work_item().global_id
+                && walk.trails[item].iter().any(|spot| stop.is_at(self.subject, spot))
         };
-        let Some(index) = self.suspects.iter().position(is_met) else { return false };
-        self.note = Some(self.suspects.remove(index).note);
+        let Some(index) = self.finding_stops.iter().position(is_met) else { return false };
+        self.note = Some(self.finding_stops.remove(index).note);
         true
     }
 
-    fn check_suspected_access(&mut self, walk: &mut Walk) {
+    fn check_finding_access(&mut self, walk: &mut GroupRun) {
         if let Some(((_, address), item)) = self.observer.met.take()
-            && self.accuse(walk, item, Some(address))
+            && self.meets_finding(walk, item, Some(address))
         {
             self.stop(walk, item, Reason::Fault);
         }
     }
 
-    fn check_watches(&mut self, walk: &mut Walk) {
+    fn check_watches(&mut self, walk: &mut GroupRun) {
         while let Some(watched) = self.observer.watched.iter_mut().find(|watched| watched.writer.is_some()) {
             let (number, item) =
                 (watched.number, watched.writer.take().map_or(0, |item| item.local_linear_id as usize));
@@ -245,7 +246,7 @@ impl<'p> Session<'p> {
     }
 
     /// A work-item that is followed may end without reaching another line; then whoever runs next is followed.
-    fn give_up_on_finished(&mut self, walk: &Walk) {
+    fn give_up_on_finished(&mut self, walk: &GroupRun) {
         let item = match self.goal {
             Goal::Line { .. } | Goal::Return { .. } => Some(walk.focus),
             Goal::Item(id, _) => self.find(walk, id),
@@ -259,7 +260,7 @@ impl<'p> Session<'p> {
     }
 
     /// Answers the front end until it resumes.
-    fn stop(&mut self, walk: &mut Walk, item: usize, reason: Reason) {
+    fn stop(&mut self, walk: &mut GroupRun, item: usize, reason: Reason) {
         self.observer.flush_printed();
         walk.focus = item;
         let note = self.note.take();
@@ -278,7 +279,7 @@ impl<'p> Session<'p> {
         }
     }
 
-    fn select(&self, walk: &mut Walk, id: Item) -> Answer {
+    fn select(&self, walk: &mut GroupRun, id: Item) -> Answer {
         let name = describe_id(id, self.program.launch.work_dim as usize);
         match (group_of(&self.program.launch, id), self.find(walk, id)) {
             (None, _) => Answer::Error(format!("this launch has no work-item {name}")),
@@ -293,7 +294,7 @@ impl<'p> Session<'p> {
         }
     }
 
-    fn resume(&mut self, walk: &Walk, breakpoints: Vec<Breakpoint>, motion: Motion) {
+    fn resume(&mut self, walk: &GroupRun, breakpoints: Vec<Breakpoint>, motion: Motion) {
         let trail = &walk.trails[walk.focus];
         self.goal = match motion {
             Motion::Continue => Goal::None,
@@ -306,7 +307,7 @@ impl<'p> Session<'p> {
     }
 
     fn arm(&mut self, breakpoints: Vec<Breakpoint>) {
-        let arm = |breakpoint| Armed::new(breakpoint, self.subject, &self.program.launch, self.number);
+        let arm = |breakpoint| ResolvedBreakpoint::new(breakpoint, self.subject, &self.program.launch, self.number);
         self.armed = breakpoints.into_iter().filter_map(arm).collect();
         self.watch();
     }
@@ -325,11 +326,11 @@ impl<'p> Session<'p> {
         self.observer.watched = watched.collect();
     }
 
-    fn find(&self, walk: &Walk, id: Item) -> Option<usize> {
+    fn find(&self, walk: &GroupRun, id: Item) -> Option<usize> {
         walk.group.sub_groups().iter().flat_map(|sub_group| sub_group.items()).position(|item| item.global_id == id)
     }
 
-    fn view<'a>(&'a self, walk: &'a Walk<'a>, item: usize) -> View<'a> {
+    fn view<'a>(&'a self, walk: &'a GroupRun<'a>, item: usize) -> View<'a> {
         View {
             subject: self.subject,
             launch: &self.program.launch,

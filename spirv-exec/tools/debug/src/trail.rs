@@ -9,10 +9,10 @@ use softwarp_ir::{FunctionId, Location, LocationId, Op, Value};
 pub const IR_FILE: &str = "<ir>";
 
 /// From the kernel inwards.
-pub type Trail = Vec<Spot>;
+pub type CallStack = Vec<StackEntry>;
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Spot {
+pub struct StackEntry {
     /// The interpreter's frame, counted from the kernel's.
     pub depth: usize,
     pub function: FunctionId,
@@ -23,13 +23,13 @@ pub struct Spot {
 
 impl DebuggedKernel {
     /// Where the active lanes are, unless their next instruction belongs to no line.
-    pub fn trail(&self, sub_group: &SubGroup) -> Option<Trail> {
+    pub fn trail(&self, sub_group: &SubGroup) -> Option<CallStack> {
         let top = sub_group.frame();
         let is_declaration = top.instruction().is_some_and(|value| matches!(top.function.op(value), Op::Declare(..)));
         let locations = &self.ir.source.locations;
-        let mut trail = Trail::new();
+        let mut trail = CallStack::new();
         for (frame, depth) in sub_group.frames().zip((0..sub_group.frames().count()).rev()) {
-            let spot = |location, line| Spot { depth, function: frame.id, location, line };
+            let spot = |location, line| StackEntry { depth, function: frame.id, location, line };
             match self.has_lines() {
                 true => trail.extend(
                     std::iter::successors(frame.location(), |&id| locations[id].inlined_at)
@@ -45,28 +45,29 @@ impl DebuggedKernel {
         Some(trail)
     }
 
-    pub fn location(&self, spot: &Spot) -> Option<&Location> {
+    pub fn location(&self, spot: &StackEntry) -> Option<&Location> {
         spot.location.map(|id| &self.ir.source.locations[id])
     }
 
-    pub fn function_name(&self, spot: &Spot) -> &str {
+    pub fn function_name(&self, spot: &StackEntry) -> &str {
         self.location(spot).map_or(&self.ir.functions[spot.function].name, |location| &location.function)
     }
 
-    pub fn file(&self, spot: &Spot) -> &str {
+    pub fn file(&self, spot: &StackEntry) -> &str {
         self.location(spot).map_or(IR_FILE, |location| &location.file)
     }
 
-    pub fn is_same_call(&self, a: &Spot, b: &Spot) -> bool {
-        let call = |spot: &Spot| (spot.depth, spot.function, self.location(spot).map(|location| location.inlined_at));
+    pub fn is_same_call(&self, a: &StackEntry, b: &StackEntry) -> bool {
+        let call =
+            |spot: &StackEntry| (spot.depth, spot.function, self.location(spot).map(|location| location.inlined_at));
         call(a) == call(b)
     }
 
-    pub fn is_same_line(&self, a: &Spot, b: &Spot) -> bool {
+    pub fn is_same_line(&self, a: &StackEntry, b: &StackEntry) -> bool {
         a.line == b.line && self.is_same_call(a, b) && self.file(a) == self.file(b)
     }
 
-    pub fn describe(&self, spot: &Spot) -> Frame {
+    pub fn describe(&self, spot: &StackEntry) -> Frame {
         let line_of = |source: String| source.lines().nth(spot.line.saturating_sub(1) as usize).map(String::from);
         let text = match spot.location {
             Some(_) => self.source(self.file(spot)).and_then(line_of).unwrap_or_default(),

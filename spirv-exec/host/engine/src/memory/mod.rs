@@ -262,7 +262,11 @@ mod tests {
             status == 0
         };
         let all_succeeded = std::thread::scope(|scope| {
-            scope.spawn(|| while allocate() && !is_done.load(Relaxed) {});
+            scope.spawn(|| {
+                while !is_done.load(Relaxed) {
+                    assert!(allocate());
+                }
+            });
             let all_succeeded = (0..30).all(fork_and_allocate);
             is_done.store(true, Relaxed);
             all_succeeded

@@ -1,7 +1,7 @@
 //! The profiler as the runtime sees it, and one launch under it.
 
 use crate::record::{ProfiledKernel, Totals, Trace, Writer};
-use crate::thread::Thread;
+use crate::thread::ProfilerThread;
 use parking_lot::Mutex;
 use softwarp_abi::launch::Worker;
 use softwarp_abi::tool as abi;
@@ -176,7 +176,7 @@ impl Run<'_> {
 
 impl Watcher for Run<'_> {
     fn join(&self, worker: &Worker) -> Option<Box<dyn Watch + '_>> {
-        Some(Box::new(Thread::new(self, worker)))
+        Some(Box::new(ProfilerThread::new(self, worker)))
     }
 
     fn follows_groups(&self) -> bool {

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 const LINE_BYTES: usize = 64;
 
-pub struct Thread<'a> {
+pub struct ProfilerThread<'a> {
     run: &'a Run<'a>,
     /// The kernel counts in these, from `first_word` on.
     words: Vec<u64>,
@@ -21,7 +21,7 @@ pub struct Thread<'a> {
     totals: Totals,
 }
 
-impl<'a> Thread<'a> {
+impl<'a> ProfilerThread<'a> {
     pub fn new(run: &'a Run, worker: &Worker) -> Self {
         let words = vec![0_u64; run.table.words + LINE_BYTES / 8];
         let span = |start: *mut u8, bytes| start.addr() as u64..start.addr() as u64 + bytes;
@@ -99,7 +99,7 @@ impl<'a> Thread<'a> {
     }
 }
 
-impl Watch for Thread<'_> {
+impl Watch for ProfilerThread<'_> {
     fn begin_group(&mut self, _: u64) {}
 
     fn serve(&mut self, number: u32, mut call: softwarp_engine::Call) {
@@ -117,7 +117,7 @@ impl Watch for Thread<'_> {
     }
 }
 
-impl Drop for Thread<'_> {
+impl Drop for ProfilerThread<'_> {
     fn drop(&mut self) {
         (0..self.run.table.sites.len()).for_each(|index| self.charge_pattern(index));
         for (counted, block) in self.totals.blocks.iter_mut().zip(&self.run.table.blocks) {

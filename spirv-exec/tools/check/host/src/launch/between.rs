@@ -2,7 +2,7 @@
 
 use super::Run;
 use super::describe::verb;
-use crate::races::{Footprint, Key, LaunchFootprint};
+use crate::races::{Ended, Footprint, LaunchFootprint, SiteKey};
 use crate::report::Tally;
 use crate::{Finding, demangled};
 use softwarp_abi::tool::Fault;
@@ -20,29 +20,30 @@ impl Run<'_> {
             dimensions: target.geometry.dimensions,
             footprint,
         });
-        let kind =
-            |print: &LaunchFootprint, key: Key| print.subject.touch(key.site).map_or(Use::Read, |touch| touch.kind);
+        let kind = |launch: &LaunchFootprint, key: SiteKey| {
+            launch.subject.touch(key.site).map_or(Use::Read, |touch| touch.kind)
+        };
         let past = checker.order.resolve(target.position.past);
         let unordered = checker.footprints.add(&own, past, checker.order.seen_if_alone());
-        for (number, other) in unordered {
-            let conflict = |mine: Key, theirs: Key| {
+        for Ended { number, launch: other, .. } in unordered {
+            let conflict = |mine: SiteKey, theirs: SiteKey| {
                 let kinds = [kind(&own, mine), kind(&other, theirs)];
                 let is_same_value = !mine.changes || (!theirs.changes && number >= ended_before);
-                kinds[0].conflicts_with(kinds[1])
-                    && (kinds != [Use::Write; 2] || !is_same_value || checker.counts_same_values)
+                let is_harmless = kinds == [Use::Write; 2] && is_same_value && !checker.counts_same_values;
+                kinds[0].conflicts_with(kinds[1]) && !is_harmless
             };
             let mut found = Tally::default();
             for (mine, theirs, address) in own.footprint.meetings(&other.footprint, conflict) {
                 found.add(Some((Fault::DataRace, mine.key.site, theirs.key.site, 0)), [address, 0, 0], || {
                     let mut sides = [(&own, mine), (&other, theirs)];
-                    sides.sort_by_key(|(print, mark)| (!kind(print, mark.key).writes(), print.serial));
-                    let [a, b] = sides.map(|(print, mark)| verb(kind(print, mark.key)));
-                    let [first, second] = sides.map(|(print, mark)| {
+                    sides.sort_by_key(|(launch, mark)| (!kind(launch, mark.key).writes(), launch.serial));
+                    let [a, b] = sides.map(|(launch, mark)| verb(kind(launch, mark.key)));
+                    let [first, second] = sides.map(|(launch, mark)| {
                         let (location, label) =
-                            (print.subject.table.sites[mark.key.site].location, verb(kind(print, mark.key)));
+                            (launch.subject.table.sites[mark.key.site].location, verb(kind(launch, mark.key)));
                         let item = Some(mark.example.1).filter(|_| mark.example.0 == address);
-                        let mut side = print.subject.side(location, label.into());
-                        side = if item.is_some() { side.by(item, None, print.dimensions) } else { side };
+                        let mut side = launch.subject.side(location, label.into());
+                        side = if item.is_some() { side.by(item, None, launch.dimensions) } else { side };
                         side.label += &format!(" in kernel `{}`", demangled(&side.kernel));
                         side
                     });

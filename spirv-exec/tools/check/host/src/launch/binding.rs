@@ -30,7 +30,7 @@ pub enum ObjectKind {
 
 #[derive(Clone)]
 pub struct Binding {
-    pub nature: ObjectKind,
+    pub kind: ObjectKind,
     /// Offsets count from its start. That is 0 where no address is needed.
     pub bytes: Range<u64>,
     /// Where the kernel's pointer is in it.
@@ -46,10 +46,10 @@ pub struct Binding {
 }
 
 impl Binding {
-    pub fn new(nature: ObjectKind, bytes: Range<u64>) -> Self {
+    pub fn new(kind: ObjectKind, bytes: Range<u64>) -> Self {
         let (offset, is_freed, mapped, unset, raced, watched) = Default::default();
-        let rights = if nature == ObjectKind::Constant { Rights::ReadOnly } else { Rights::ReadWrite };
-        Self { nature, bytes, offset, rights, is_freed, mapped, unset, raced, watched }
+        let rights = if kind == ObjectKind::Constant { Rights::ReadOnly } else { Rights::ReadWrite };
+        Self { kind, bytes, offset, rights, is_freed, mapped, unset, raced, watched }
     }
 
     pub fn size(&self) -> u64 {
@@ -62,7 +62,7 @@ impl Binding {
     }
 
     pub fn is_global(&self) -> bool {
-        matches!(self.nature, ObjectKind::ProgramVariable | ObjectKind::Allocated(_) | ObjectKind::Foreign)
+        matches!(self.kind, ObjectKind::ProgramVariable | ObjectKind::Allocated(_) | ObjectKind::Foreign)
     }
 
     /// `alignment` is the most that an access asks for.
@@ -98,7 +98,7 @@ impl Run<'_> {
             ArgumentKind::Composite { size } => size.into(),
             _ => size_of::<ImageDescriptor>() as u64,
         };
-        let sized = |nature| Binding::new(nature, 0..object.size);
+        let sized = |kind| Binding::new(kind, 0..object.size);
         match object.home {
             Home::Null => sized(ObjectKind::Null),
             Home::Private | Home::Scratch => sized(ObjectKind::Private),
@@ -171,7 +171,7 @@ impl Run<'_> {
     /// `others` are the bindings of the table's objects.
     pub fn with_watch(&self, binding: Binding, others: &[Binding]) -> Binding {
         let table = &self.target.subject.table;
-        if binding.nature == ObjectKind::Local {
+        if binding.kind == ObjectKind::Local {
             let raced = if self.looks_for(Fault::DataRace) { Uses::ALL } else { Uses::default() };
             return Binding { raced, watched: Uses::ALL, ..binding };
         }
@@ -179,14 +179,14 @@ impl Run<'_> {
             return binding;
         }
         let meets = |other: &Binding| {
-            let is_foreign = [other, &binding].map(|each| each.nature == ObjectKind::Foreign);
+            let is_foreign = [other, &binding].map(|each| each.kind == ObjectKind::Foreign);
             other.is_global() && is_foreign[0] == is_foreign[1] && overlap(&other.bytes, &binding.bytes)
         };
         let aliases = others.iter().zip(&table.objects).filter(|(other, _)| meets(other));
         let done = Uses(aliases.fold(table.loose_uses.0, |uses, (_, object)| uses | object.uses.0));
         let raced: Uses =
             Uses::ALL.iter().filter(|&each| self.looks_for(Fault::DataRace) && done.conflict_with(each)).collect();
-        let is_image = binding.nature == ObjectKind::Allocated(MemoryKind::Image);
+        let is_image = binding.kind == ObjectKind::Allocated(MemoryKind::Image);
         let is_wanted = |each: &Use| {
             self.leaves_footprint()
                 || (binding.unset.is_some() && (each.writes() || !is_image))

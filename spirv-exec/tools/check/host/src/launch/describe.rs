@@ -3,7 +3,7 @@
 use super::Run;
 use super::binding::{Binding, ObjectKind};
 use super::subject::variable_name;
-use super::thread::{Arrivals, Operands, Thread};
+use super::thread::{Arrivals, CheckerThread, Operands};
 use crate::memory::bits::overlap;
 use crate::races::Conflict;
 use crate::report::{Identity, plural};
@@ -33,7 +33,7 @@ impl Run<'_> {
     /// Adds what the object is, and where in it the access starts.
     pub fn about(&self, mut finding: Finding, id: ObjectId, binding: &Binding, offset: u64) -> Finding {
         let (name, title) = self.target.subject.object_names(id);
-        let noun = match binding.nature {
+        let noun = match binding.kind {
             ObjectKind::Null => {
                 return finding.note(format!("{title} is null, and the access is at offset {}", offset as i64));
             }
@@ -68,7 +68,7 @@ fn faults(binding: &Binding, touch: Touch, offset: u64) -> [Option<(Fault, &'sta
     let misaligned = !address.is_multiple_of(touch.alignment.into());
     let (fault, why) = match () {
         _ if binding.is_freed => (Fault::UseAfterFree, "in memory that has been released"),
-        _ if binding.nature == ObjectKind::Null => (Fault::OutOfBounds, "through a null pointer"),
+        _ if binding.kind == ObjectKind::Null => (Fault::OutOfBounds, "through a null pointer"),
         _ if (offset as i64) < 0 => (Fault::OutOfBounds, "before the start of its object"),
         _ if offset + touch.bytes() > binding.size() => (Fault::OutOfBounds, "past the end of its object"),
         _ if kind.writes() && binding.rights == Rights::ReadOnly => (Fault::AccessMode, "in memory that is read-only"),
@@ -80,7 +80,7 @@ fn faults(binding: &Binding, touch: Touch, offset: u64) -> [Option<(Fault, &'sta
     [Some((fault, why)), (misaligned && fault == Fault::AccessMode).then_some((Fault::Misaligned, ""))]
 }
 
-impl Thread<'_> {
+impl CheckerThread<'_> {
     /// All the objects that were looked up count as one.
     fn identity(&self, fault: Fault, site: usize, other: usize, object: ObjectId) -> Option<Identity> {
         self.run.looks_for(fault).then(|| (fault, site, other, object.min(self.run.bindings.len())))
@@ -150,7 +150,7 @@ impl Thread<'_> {
         });
     }
 
-    pub fn report_clashes(&mut self, id: ObjectId) {
+    pub fn report_conflicts(&mut self, id: ObjectId) {
         let (run, format) = (self.run, self.run.format);
         let (subject, geometry) = (&run.target.subject, &run.target.geometry);
         let kind = |site| subject.touch(site).map_or(Use::Read, |touch| touch.kind);
@@ -205,7 +205,7 @@ fn with_origin(run: &Run, mut finding: Finding, origin: usize) -> Finding {
 
 fn with_pixel(run: &Run, mut finding: Finding, id: ObjectId, pixel: [i32; 3]) -> Finding {
     let is_descriptor = |binding: &&Binding| {
-        binding.nature == ObjectKind::ByValue && binding.size() == size_of::<ImageDescriptor>() as u64
+        binding.kind == ObjectKind::ByValue && binding.size() == size_of::<ImageDescriptor>() as u64
     };
     let Some(binding) = run.bindings.get(id).filter(is_descriptor) else {
         return finding.note(format!("the coordinates are {pixel:?}"));

@@ -1,64 +1,84 @@
 //! Finds the object behind a pointer that was loaded from memory or made from an integer.
 
 use super::binding::{Binding, ObjectKind};
-use super::thread::Thread;
+use super::thread::CheckerThread;
 use softwarp_check_pass::{Field, Record};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// What one thread has found so far.
 #[derive(Default)]
-pub struct Found {
-    last: (Range<u64>, u64),
-    /// By the end of the addresses: their start, and their record, which must not move.
-    by_end: BTreeMap<u64, (u64, Box<Record>)>,
+pub struct LookupCache {
+    last: Answer,
+    /// By the end of their addresses.
+    by_end: BTreeMap<u64, Entry>,
 }
 
-impl Thread<'_> {
+#[derive(Default)]
+struct Answer {
+    addresses: Range<u64>,
+    /// The address of their record.
+    record: u64,
+}
+
+struct Entry {
+    addresses: Range<u64>,
+    /// Boxed, since the kernel keeps its address.
+    record: Box<Record>,
+}
+
+impl Entry {
+    fn answer(&self) -> Answer {
+        Answer { addresses: self.addresses.clone(), record: self.record.as_ptr().expose_provenance() as u64 }
+    }
+}
+
+impl LookupCache {
+    /// The last entry that ends by this address, and the first that ends after it.
+    fn neighbours(&self, address: u64) -> [Option<&Entry>; 2] {
+        let (before, after) = (self.by_end.range(..=address).next_back(), self.by_end.range(address + 1..).next());
+        [before, after].map(|found| found.map(|(_, entry)| entry))
+    }
+}
+
+impl CheckerThread<'_> {
     /// Gives the address of the record.
     #[inline]
     pub fn look_up(&mut self, address: u64) -> u64 {
-        if !self.found.last.0.contains(&address) {
+        if !self.found.last.addresses.contains(&address) {
             self.found.last = self.search(address.min(u64::MAX - 1));
         }
-        self.found.last.1
+        self.found.last.record
     }
 
-    fn search(&mut self, address: u64) -> (Range<u64>, u64) {
-        if let Some((&end, (start, record))) = self.found.by_end.range(address + 1..).next()
-            && *start <= address
-        {
-            return (*start..end, record.as_ptr().expose_provenance() as u64);
+    fn search(&mut self, address: u64) -> Answer {
+        let [before, after] = self.found.neighbours(address);
+        if let Some(known) = after.filter(|entry| entry.addresses.contains(&address)) {
+            return known.answer();
         }
         // Within an arena, the end of one variable is the start of the next.
-        let arenas = [(ObjectKind::Local, self.local.clone()), (ObjectKind::Private, self.private.clone())];
-        let (binding, mut around) = match arenas.iter().find(|(_, arena)| (arena.start..=arena.end).contains(&address))
-        {
-            Some((nature, arena)) => (Binding::new(*nature, arena.clone()), arena.start..arena.end + 1),
+        let arenas = [(ObjectKind::Local, &self.local), (ObjectKind::Private, &self.private)];
+        let with_end = |arena: &Range<u64>| arena.start..arena.end + 1;
+        let (binding, mut addresses) = match arenas.iter().find(|(_, arena)| with_end(arena).contains(&address)) {
+            Some(&(kind, arena)) => (Binding::new(kind, arena.clone()), with_end(arena)),
             None => self.run.bind_address(address),
         };
         // The table may have changed since the neighbours were found.
-        let neighbours = self
-            .found
-            .by_end
-            .range(..=address)
-            .next_back()
-            .into_iter()
-            .chain(self.found.by_end.range(address + 1..).next());
-        for taken in
-            neighbours.map(|(&end, (start, _))| *start..end).chain(arenas.map(|(_, arena)| arena.start..arena.end + 1))
-        {
+        let neighbours = [before, after].into_iter().flatten().map(|entry| entry.addresses.clone());
+        for taken in neighbours.chain(arenas.map(|(_, arena)| with_end(arena))) {
             if taken.end <= address {
-                around.start = around.start.max(taken.end);
+                addresses.start = addresses.start.max(taken.end);
             } else if taken.start > address {
-                around.end = around.end.min(taken.start);
+                addresses.end = addresses.end.min(taken.start);
             }
         }
         let binding = self.run.with_watch(binding, &self.run.bindings);
         let mut record = binding.record(self.bindings.len(), 1);
         record[Field::Offset as usize] = binding.bytes.start.wrapping_neg();
         self.bindings.push(binding);
-        self.found.by_end.insert(around.end, (around.start, Box::new(record)));
-        self.search(address)
+        let entry = Entry { addresses, record: Box::new(record) };
+        let answer = entry.answer();
+        self.found.by_end.insert(entry.addresses.end, entry);
+        answer
     }
 }

@@ -12,7 +12,7 @@ mod thread;
 pub use subject::CheckedKernel;
 
 use crate::memory::Undo;
-use crate::races::{Footprint, Format, History, Position, Releases};
+use crate::races::{Footprint, History, Position, Releases, StampFormat};
 use crate::report::Tally;
 use crate::{Checker, Finding};
 use binding::Binding;
@@ -23,7 +23,7 @@ use softwarp_abi::tool::{Checks, Fault, Tool};
 use softwarp_engine::{Dispatch, Error, Watch, Watcher};
 use softwarp_runtime::Launch;
 use std::sync::Arc;
-use thread::Thread;
+use thread::CheckerThread;
 
 /// Keeps the shadow of local memory as aligned as any argument.
 const LOCAL_SHADOW_ALIGNMENT: u64 = 128;
@@ -46,7 +46,7 @@ struct Run<'a> {
     /// By object.
     bindings: Vec<Binding>,
     local_bytes: u64,
-    format: Format,
+    format: StampFormat,
     history: History,
     releases: Releases,
     undo: Mutex<Undo>,
@@ -111,7 +111,7 @@ impl<'a> CheckedLaunch<'a> {
             purpose,
             bindings: Vec::new(),
             local_bytes: dispatch.local_bytes(arguments),
-            format: Format::new(
+            format: StampFormat::new(
                 table.sites.len(),
                 geometry.full_group(),
                 geometry.sub_group_size,
@@ -168,7 +168,7 @@ impl Run<'_> {
 
 impl Watcher for Run<'_> {
     fn join(&self, worker: &Worker) -> Option<Box<dyn Watch + '_>> {
-        Some(Box::new(Thread::new(self, worker)))
+        Some(Box::new(CheckerThread::new(self, worker)))
     }
 
     fn follows_groups(&self) -> bool {

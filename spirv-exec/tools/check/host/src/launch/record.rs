@@ -2,9 +2,9 @@
 
 use super::Purpose;
 use super::binding::ObjectKind;
-use super::thread::{Operands, Thread, lanes_of};
+use super::thread::{CheckerThread, Operands, lanes_of};
 use crate::memory::{PAGE, raw};
-use crate::races::{Element, Key, Space};
+use crate::races::{Element, SharedSpace, SiteKey};
 use softwarp_check_pass::{ObjectId, Touch, Use};
 use softwarp_runtime::MemoryKind;
 use std::ops::Range;
@@ -13,7 +13,7 @@ const OFFSET: usize = 0;
 const ITEM: usize = 1;
 const OBJECT: usize = 2;
 
-impl Thread<'_> {
+impl CheckerThread<'_> {
     pub fn record(&mut self, site: usize, touch: Touch, object: Option<ObjectId>, operands: &mut Operands) {
         let mut rest = operands.active;
         while let Some(first) = lanes_of(rest).next() {
@@ -25,12 +25,12 @@ impl Thread<'_> {
             };
             rest &= !lanes;
             let inside = self.gather(site, touch, id, lanes, operands, OBJECT + usize::from(object.is_none()));
-            match self.bindings[id].nature {
+            match self.bindings[id].kind {
                 ObjectKind::Local => self.record_local(touch, id, object.is_none()),
                 _ => self.record_global(site, touch, id, inside, operands),
             }
             if !self.race_detector.conflicts.is_empty() {
-                self.report_clashes(id);
+                self.report_conflicts(id);
             }
         }
     }
@@ -96,7 +96,9 @@ impl Thread<'_> {
                 self.local_pages.resize_with(page + 1, Default::default);
             }
             // SAFETY: the kernel makes the accesses that are inside their object.
-            unsafe { self.race_detector.check(&mut self.local_pages[page], elements, bytes, touch.kind, Space::Local) };
+            unsafe {
+                self.race_detector.check(&mut self.local_pages[page], elements, bytes, touch.kind, SharedSpace::Local)
+            };
         }
     }
 
@@ -104,7 +106,7 @@ impl Thread<'_> {
         let (run, binding, bytes) = (self.run, &self.bindings[id], u64::from(touch.element_bytes));
         let runs = || runs(&self.elements, bytes).filter(|_| binding.is_global());
         if let Some(allocation) = &binding.unset {
-            let is_asked = touch.kind.reads() && binding.nature != ObjectKind::Allocated(MemoryKind::Image);
+            let is_asked = touch.kind.reads() && binding.kind != ObjectKind::Allocated(MemoryKind::Image);
             if is_asked && !runs().all(|(addresses, _)| allocation.is_all_set(addresses)) {
                 for (lane, elements) in lanes_of(lanes).zip(self.elements.chunks(touch.count as usize)) {
                     let unset =
@@ -124,13 +126,13 @@ impl Thread<'_> {
             let is_new = |element: &Element| unsafe { raw::load(element.address, bytes) } != element.value;
             let changes = touch.kind != Use::Write || elements.iter().any(is_new);
             let item = || run.target.geometry.item(self.group.index, run.format.item(elements[0].stamp));
-            self.footprint.add(Key { site: run.target.subject.first_on_line[site], changes }, addresses, item);
+            self.footprint.add(SiteKey { site: run.target.subject.first_on_line[site], changes }, addresses, item);
         }
         for elements in self.elements.chunk_by(is_same_page).filter(|_| binding.raced.has(touch.kind)) {
             let page =
                 self.global_pages.entry(elements[0].address / PAGE).or_insert_with_key(|&page| run.history.page(page));
             // SAFETY: the kernel makes the accesses that are inside their object.
-            unsafe { self.race_detector.check(&mut page.lock(), elements, bytes, touch.kind, Space::Global) };
+            unsafe { self.race_detector.check(&mut page.lock(), elements, bytes, touch.kind, SharedSpace::Global) };
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use super::Run;
 use super::binding::{Binding, ObjectKind};
-use super::lookup::Found;
+use super::lookup::LookupCache;
 use crate::memory::raw;
-use crate::races::{Clock, Element, Footprint, Page, RaceDetector};
+use crate::races::{Clock, Element, Footprint, HistoryPage, RaceDetector};
 use crate::report::Tally;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -14,17 +14,17 @@ use softwarp_engine::Watch;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub struct Thread<'a> {
+pub struct CheckerThread<'a> {
     pub run: &'a Run<'a>,
     /// The run's, and then those that were looked up.
     pub bindings: Vec<Binding>,
-    pub found: Found,
+    pub found: LookupCache,
     pub local: Range<u64>,
     pub private: Range<u64>,
     pub group: Group,
     pub race_detector: RaceDetector<'a>,
-    pub local_pages: Vec<Page>,
-    pub global_pages: FxHashMap<u64, Arc<Mutex<Page>>>,
+    pub local_pages: Vec<HistoryPage>,
+    pub global_pages: FxHashMap<u64, Arc<Mutex<HistoryPage>>>,
     /// Of the access that is being recorded.
     pub elements: Vec<Element>,
     pub tally: Tally,
@@ -96,7 +96,7 @@ pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-impl<'a> Thread<'a> {
+impl<'a> CheckerThread<'a> {
     pub fn new(run: &'a Run, worker: &Worker) -> Self {
         let span = |start: *mut u8, bytes| start.expose_provenance() as u64..start.addr() as u64 + bytes;
         let (co_writers, conflicts) = Default::default();
@@ -104,7 +104,7 @@ impl<'a> Thread<'a> {
         Self {
             run,
             bindings: run.bindings.clone(),
-            found: Found::default(),
+            found: LookupCache::default(),
             local: span(worker.local, run.local_bytes),
             private: span(worker.private, worker.private_bytes),
             group: Group::default(),
@@ -122,12 +122,11 @@ impl<'a> Thread<'a> {
     }
 
     /// Learns where the objects in local memory are, and makes them unset.
-    fn begin(&mut self, mut addresses: impl Iterator<Item = u64>) {
+    fn begin(&mut self, addresses: impl Iterator<Item = u64>) {
         let table = &self.run.target.subject.table;
-        for (binding, object) in self.bindings.iter_mut().zip(&table.objects) {
-            let Some(start) = (binding.nature == ObjectKind::Local).then(|| addresses.next()).flatten() else {
-                continue;
-            };
+        let objects = self.bindings.iter_mut().zip(&table.objects);
+        let local_objects = objects.filter(|(binding, _)| binding.kind == ObjectKind::Local);
+        for ((binding, object), start) in local_objects.zip(addresses) {
             binding.bytes = start..start + binding.size();
             if table.shadows_local {
                 // SAFETY: the run asked for room for this shadow in the arena.
@@ -144,7 +143,10 @@ impl<'a> Thread<'a> {
         }
         let count = operands.active.count_ones().into();
         match self.group.arrivals.iter_mut().find(|arrivals| arrivals.site == site) {
-            Some(arrivals) => (arrivals.count, arrivals.first) = (arrivals.count + count, arrivals.first.min(item)),
+            Some(arrivals) => {
+                arrivals.count += count;
+                arrivals.first = arrivals.first.min(item);
+            }
             None => self.group.arrivals.push(Arrivals { site, count, first: item }),
         }
     }
@@ -158,14 +160,14 @@ impl<'a> Thread<'a> {
     }
 }
 
-impl Watch for Thread<'_> {
+impl Watch for CheckerThread<'_> {
     fn begin_group(&mut self, index: u64) {
         let size = self.run.target.geometry.items_in(index);
         self.group =
             Group { index, size, has_begun: false, round: 0, arrivals: std::mem::take(&mut self.group.arrivals) };
         self.race_detector.clock = Self::clock(self.run, index, size);
         self.race_detector.co_writers.clear();
-        self.local_pages.iter_mut().for_each(Page::clear);
+        self.local_pages.iter_mut().for_each(HistoryPage::clear);
     }
 
     fn end_group(&mut self) {
@@ -200,7 +202,7 @@ impl Watch for Thread<'_> {
     }
 }
 
-impl Drop for Thread<'_> {
+impl Drop for CheckerThread<'_> {
     fn drop(&mut self) {
         let (tally, footprint) = &mut *self.run.results.lock();
         tally.absorb(std::mem::take(&mut self.tally));

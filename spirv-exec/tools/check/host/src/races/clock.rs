@@ -3,14 +3,14 @@
 //!
 //! Atomics order accesses as they happened: a release comes before each acquisition that was later in time.
 
-use super::stamp::{Format, OTHER_GROUP, SAME_GROUP, SAME_ITEM, SAME_SUB_GROUP, SPREAD};
+use super::stamp::{OTHER_GROUP, SAME_GROUP, SAME_ITEM, SAME_SUB_GROUP, SPREAD, StampFormat};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 /// The values are the bit numbers of the fence flags.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Space {
+pub enum SharedSpace {
     Local,
     Global,
 }
@@ -36,14 +36,14 @@ struct Release {
 
 /// A quick test for the usual reasons why a stamp comes before an access that is made now.
 #[derive(Clone, Copy)]
-pub struct Horizon {
+pub struct FastOrderTest {
     /// The group's stamps from before its last barrier start here, and are this many.
     first: u64,
     fenced: u64,
     identity: u64,
 }
 
-impl Horizon {
+impl FastOrderTest {
     #[inline(always)]
     pub fn is_fenced(self, old: u64) -> bool {
         (old.wrapping_sub(self.first) < self.fenced) & (old & SPREAD != OTHER_GROUP)
@@ -58,7 +58,7 @@ impl Horizon {
 
 /// The group that a thread is running.
 pub struct Clock<'a> {
-    pub format: Format,
+    pub format: StampFormat,
     releases: &'a Releases,
     group: u64,
     tick: u64,
@@ -77,7 +77,7 @@ pub struct Clock<'a> {
 }
 
 impl<'a> Clock<'a> {
-    pub fn new(format: Format, releases: &'a Releases, group: u64, group_size: u64, sub_group_size: u32) -> Self {
+    pub fn new(format: StampFormat, releases: &'a Releases, group: u64, group_size: u64, sub_group_size: u32) -> Self {
         let (tick, fenced, sub_fenced, acquired, all_acquired, last_release, has_unreleased) = Default::default();
         let (group_size, sub_group_size) = (group_size as usize, sub_group_size as usize);
         let group = format.group(format.stamp(group, 0, 0));
@@ -129,8 +129,8 @@ impl<'a> Clock<'a> {
 
     pub fn release(&mut self, items: impl Iterator<Item = u64>) {
         // After a sub-group's barrier, a work-item releases its neighbours' accesses too.
-        let items =
-            items.fold(0, |bits, item| bits | 1 << (item % 64)) | if self.sub_fenced.is_empty() { 0 } else { u64::MAX };
+        let releases_neighbours = !self.sub_fenced.is_empty();
+        let items = if releases_neighbours { u64::MAX } else { items.fold(0, |bits, item| bits | 1 << (item % 64)) };
         let (last, fenced) = (self.last_release, self.fenced[0].max(self.fenced[1]));
         let is_new = std::mem::take(&mut self.has_unreleased) && last.tick != u64::MAX;
         self.last_release = match is_new {
@@ -153,9 +153,9 @@ impl<'a> Clock<'a> {
 
     /// `None` once the ticks have run out.
     #[inline]
-    pub fn horizon(&self, space: Space) -> Option<Horizon> {
+    pub fn fast_test(&self, space: SharedSpace) -> Option<FastOrderTest> {
         let (tick, first) = (self.fenced[space as usize], self.format.stamp(self.group, 0, 0));
-        (tick != u64::MAX).then(|| Horizon {
+        (tick != u64::MAX).then(|| FastOrderTest {
             first,
             fenced: self.format.stamp(self.group, tick, 0) - first,
             identity: self.format.identity(),
@@ -164,7 +164,7 @@ impl<'a> Clock<'a> {
 
     /// Whether a barrier separates an access of this group from those of work-items at this distance.
     #[inline]
-    pub fn is_fenced(&self, distance: u64, old: u64, space: Space) -> bool {
+    pub fn is_fenced(&self, distance: u64, old: u64, space: SharedSpace) -> bool {
         let tick = self.format.tick(old);
         let by_sub_group = || {
             self.sub_fenced.get(self.format.sub_group(old) as usize).is_some_and(|ticks| tick < ticks[space as usize])
@@ -176,12 +176,12 @@ impl<'a> Clock<'a> {
 
     /// Whether all the accesses that `old` stands for come before `new`.
     #[inline]
-    pub fn orders(&self, distance: u64, old: u64, new: u64, space: Space) -> bool {
+    pub fn orders(&self, distance: u64, old: u64, new: u64, space: SharedSpace) -> bool {
         self.is_fenced(distance.max(old & SPREAD), old, space)
             || (!self.acquired.is_empty() && self.was_acquired(distance, old, new, space))
     }
 
-    fn was_acquired(&self, distance: u64, old: u64, new: u64, space: Space) -> bool {
+    fn was_acquired(&self, distance: u64, old: u64, new: u64, space: SharedSpace) -> bool {
         let format = self.format;
         let acquired = self.all_acquired.max(self.acquired[format.item(new) as usize]);
         let (tick, item) = (format.tick(old), 1 << (format.item(old) % 64));

@@ -16,15 +16,15 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 const MOST_MARKS: usize = 1 << 19;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Key {
+pub struct SiteKey {
     /// The first site of its kind on its line.
     pub site: usize,
     /// False for a write of what was there already.
     pub changes: bool,
 }
 
-pub struct Mark {
-    pub key: Key,
+pub struct TouchedBytes {
+    pub key: SiteKey,
     /// One address that was touched, and by whom.
     pub example: (u64, [u64; 3]),
     bits: Box<PageBits>,
@@ -32,15 +32,15 @@ pub struct Mark {
 
 /// By page number.
 #[derive(Default)]
-pub struct Footprint(FxHashMap<u64, Vec<Mark>>);
+pub struct Footprint(FxHashMap<u64, Vec<TouchedBytes>>);
 
 impl Footprint {
     /// `item` gives the work-item that touched the first byte.
-    pub fn add(&mut self, key: Key, bytes: Range<u64>, item: impl Fn() -> [u64; 3]) {
+    pub fn add(&mut self, key: SiteKey, bytes: Range<u64>, item: impl Fn() -> [u64; 3]) {
         for (page, offsets) in pages(bytes.clone()) {
             let marks = self.0.entry(page).or_default();
             let index = marks.iter().position(|mark| mark.key == key).unwrap_or_else(|| {
-                marks.push(Mark { key, example: (bytes.start, item()), bits: Box::new([0; _]) });
+                marks.push(TouchedBytes { key, example: (bytes.start, item()), bits: Box::new([0; _]) });
                 marks.len() - 1
             });
             words(offsets).for_each(|(word, mask)| marks[index].bits[word] |= mask);
@@ -65,15 +65,15 @@ impl Footprint {
     pub fn meetings<'a>(
         &'a self,
         other: &'a Self,
-        conflict: impl Fn(Key, Key) -> bool + Copy,
-    ) -> impl Iterator<Item = (&'a Mark, &'a Mark, u64)> {
+        conflict: impl Fn(SiteKey, SiteKey) -> bool + Copy,
+    ) -> impl Iterator<Item = (&'a TouchedBytes, &'a TouchedBytes, u64)> {
         let shared = self.0.iter().filter_map(|(page, mine)| Some((*page, mine, other.0.get(page)?)));
         let pairs = shared.flat_map(|(page, mine, theirs)| {
             mine.iter().flat_map(move |mine| theirs.iter().map(move |theirs| (page, mine, theirs)))
         });
         pairs.filter(move |(_, mine, theirs)| conflict(mine.key, theirs.key)).filter_map(|(page, mine, theirs)| {
-            let (word, bits) =
-                (0..).zip(mine.bits.iter().zip(*theirs.bits).map(|(a, b)| a & b)).find(|&(_, bits)| bits != 0)?;
+            let common = mine.bits.iter().zip(*theirs.bits).map(|(a, b)| a & b);
+            let (word, bits) = (0..).zip(common).find(|&(_, bits)| bits != 0)?;
             Some((mine, theirs, page * PAGE + word * 64 + u64::from(bits.trailing_zeros())))
         })
     }
@@ -90,8 +90,16 @@ pub struct LaunchFootprint {
 #[derive(Default)]
 pub struct Footprints {
     ended: AtomicU64,
-    /// Each with its number among those that ended, and its count of marks.
-    kept: Mutex<VecDeque<(u64, usize, Arc<LaunchFootprint>)>>,
+    /// The oldest first.
+    kept: Mutex<VecDeque<Ended>>,
+}
+
+#[derive(Clone)]
+pub struct Ended {
+    /// Among the launches that have ended.
+    pub number: u64,
+    pub launch: Arc<LaunchFootprint>,
+    marks: usize,
 }
 
 impl Footprints {
@@ -99,29 +107,26 @@ impl Footprints {
         self.ended.load(Relaxed)
     }
 
-    /// Gives the launches that ended earlier and are not in `past`, each with its number among those that ended.
-    /// Those in `finished_with` are forgotten, since every launch to come follows them.
-    pub fn add(
-        &self,
-        print: &Arc<LaunchFootprint>,
-        past: LaunchSet,
-        finished_with: Option<LaunchSet>,
-    ) -> Vec<(u64, Arc<LaunchFootprint>)> {
+    /// Gives the launches that ended earlier and are not in `past`. Those in `finished_with` are then forgotten, since
+    /// every launch to come follows them.
+    pub fn add(&self, launch: &Arc<LaunchFootprint>, past: LaunchSet, finished_with: Option<LaunchSet>) -> Vec<Ended> {
         let mut kept = self.kept.lock();
-        let is_unordered =
-            |other: &LaunchFootprint| !past.has(other.serial) && other.serial.abs_diff(print.serial) < WINDOW;
-        let unordered = kept.iter().filter(|(.., other)| is_unordered(other));
-        let unordered = unordered.map(|(number, _, other)| (*number, other.clone())).collect();
+        let is_unordered = |serial: u64| !past.has(serial) && serial.abs_diff(launch.serial) < WINDOW;
+        let unordered = kept.iter().filter(|other| is_unordered(other.launch.serial)).cloned().collect();
         if let Some(finished_with) = finished_with {
-            kept.retain(|(.., other)| !finished_with.has(other.serial));
+            kept.retain(|other| !finished_with.has(other.launch.serial));
         }
-        let marks = print.footprint.0.values().map(Vec::len).sum();
-        kept.push_back((self.ended.fetch_add(1, Relaxed), marks, print.clone()));
-        while kept.len() as u64 > WINDOW
-            || (kept.len() > 1 && kept.iter().map(|each| each.1).sum::<usize>() > MOST_MARKS)
-        {
+        let marks = launch.footprint.0.values().map(Vec::len).sum();
+        kept.push_back(Ended { number: self.ended.fetch_add(1, Relaxed), launch: launch.clone(), marks });
+        while is_too_much(&kept) {
             kept.pop_front();
         }
         unordered
     }
+}
+
+/// The newest launch is kept whatever its size.
+fn is_too_much(kept: &VecDeque<Ended>) -> bool {
+    let marks: usize = kept.iter().map(|ended| ended.marks).sum();
+    kept.len() as u64 > WINDOW || (kept.len() > 1 && marks > MOST_MARKS)
 }

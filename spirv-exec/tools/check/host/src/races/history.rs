@@ -13,7 +13,7 @@ const WORDS: usize = PAGE as usize >> WORD_SHIFT;
 static SPARE: Mutex<Vec<Vec<u64>>> = Mutex::new(Vec::new());
 
 /// Each vector is empty until it is needed, and then has an entry for each cell.
-pub struct Page {
+pub struct HistoryPage {
     /// The logarithm of the bytes in a cell.
     shift: u32,
     /// Plain writes.
@@ -24,20 +24,21 @@ pub struct Page {
     pub other_sites: Vec<u16>,
 }
 
-impl Default for Page {
+impl Default for HistoryPage {
     fn default() -> Self {
         Self { shift: WORD_SHIFT, writes: Vec::new(), shares: Vec::new(), other_sites: Vec::new() }
     }
 }
 
-impl Page {
+impl HistoryPage {
     /// Makes room for accesses whose addresses and sizes have these bits.
     #[inline]
     pub fn prepare(&mut self, bits: u64, is_plain_write: bool) {
         if bits.trailing_zeros() < self.shift {
             self.split(bits.trailing_zeros());
         }
-        if [&self.shares, &self.writes][usize::from(is_plain_write)].is_empty() {
+        let stamps = if is_plain_write { &self.writes } else { &self.shares };
+        if stamps.is_empty() {
             self.allocate(is_plain_write);
         }
     }
@@ -56,7 +57,8 @@ impl Page {
         fn repeated<T: Copy>(cells: &[T], times: usize) -> Vec<T> {
             cells.iter().flat_map(|&cell| std::iter::repeat_n(cell, times)).collect()
         }
-        let times = 1 << (std::mem::replace(&mut self.shift, shift) - shift);
+        let times = 1 << (self.shift - shift);
+        self.shift = shift;
         (self.writes, self.shares) = (repeated(&self.writes, times), repeated(&self.shares, times));
         self.other_sites = repeated(&self.other_sites, times);
     }
@@ -79,7 +81,7 @@ impl Page {
     }
 }
 
-impl Drop for Page {
+impl Drop for HistoryPage {
     fn drop(&mut self) {
         for stamps in [&mut self.writes, &mut self.shares].into_iter().filter(|stamps| stamps.len() == WORDS) {
             stamps.clear();
@@ -90,10 +92,10 @@ impl Drop for Page {
 
 /// The global memory of one launch, by page number.
 #[derive(Default)]
-pub struct History(Mutex<FxHashMap<u64, Arc<Mutex<Page>>>>);
+pub struct History(Mutex<FxHashMap<u64, Arc<Mutex<HistoryPage>>>>);
 
 impl History {
-    pub fn page(&self, number: u64) -> Arc<Mutex<Page>> {
+    pub fn page(&self, number: u64) -> Arc<Mutex<HistoryPage>> {
         self.0.lock().entry(number).or_default().clone()
     }
 }

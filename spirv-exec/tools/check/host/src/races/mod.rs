@@ -8,9 +8,9 @@ mod order;
 mod rules;
 mod stamp;
 
-pub use clock::{Clock, Releases, Space};
-pub use footprint::{Footprint, Footprints, Key, LaunchFootprint};
-pub use history::{History, Page};
+pub use clock::{Clock, Releases, SharedSpace};
+pub use footprint::{Ended, Footprint, Footprints, LaunchFootprint, SiteKey};
+pub use history::{History, HistoryPage};
 pub use order::{HappensBefore, LaunchSet, Position};
 pub use rules::{Conflict, Element, RaceDetector};
-pub use stamp::Format;
+pub use stamp::StampFormat;

@@ -1,9 +1,9 @@
 //! Compares an access with the history of its cells, and adds it. A cell has one stamp for plain writes and one for
 //! all other accesses; flags keep what the answer needs of those that a stamp replaced, whatever order they came in.
 
-use super::clock::Horizon;
+use super::clock::FastOrderTest;
 use super::stamp::{OTHER_GROUP, SAME_GROUP, SAME_ITEM, SPREAD};
-use super::{Clock, Page, Space};
+use super::{Clock, HistoryPage, SharedSpace};
 use crate::memory::{PAGE, raw};
 use rustc_hash::FxHashSet;
 use softwarp_check_pass::Use;
@@ -53,17 +53,17 @@ pub struct RaceDetector<'a> {
 /// # Safety
 /// The kernel must be about to make these writes.
 #[inline(always)]
-unsafe fn write_ordered(page: &mut Page, elements: &[Element], bytes: u64, horizon: Horizon) -> usize {
+unsafe fn write_ordered(page: &mut HistoryPage, elements: &[Element], bytes: u64, fast_test: FastOrderTest) -> usize {
     let (writes, shares) = (&mut page.writes[..], &page.shares[..]);
     for (done, &Element { address, stamp, value }) in elements.iter().enumerate() {
         let cell = ((address % PAGE) >> bytes.trailing_zeros()) as usize;
         let (old, shared) = (writes[cell], shares.get(cell).copied().unwrap_or(0));
-        if !(horizon.orders(old, stamp) & horizon.orders(shared, stamp)) {
+        if !(fast_test.orders(old, stamp) & fast_test.orders(shared, stamp)) {
             return done;
         }
         // SAFETY: as the caller says.
         let changed = if old != 0 && unsafe { raw::load(address, bytes) } != value { u64::MAX } else { 0 };
-        let kept = if horizon.is_fenced(old) { REWRITTEN } else { REWRITTEN | REWRITTEN_NOW };
+        let kept = if fast_test.is_fenced(old) { REWRITTEN } else { REWRITTEN | REWRITTEN_NOW };
         writes[cell] = stamp | (old | changed) & kept;
         // SAFETY: as above.
         unsafe { raw::store(address, bytes, value) };
@@ -73,12 +73,12 @@ unsafe fn write_ordered(page: &mut Page, elements: &[Element], bytes: u64, horiz
 
 /// The same for [`RaceDetector::share`] and plain reads.
 #[inline(always)]
-fn read_ordered(page: &mut Page, elements: &[Element], bytes: u64, horizon: Horizon) -> usize {
+fn read_ordered(page: &mut HistoryPage, elements: &[Element], bytes: u64, fast_test: FastOrderTest) -> usize {
     let (writes, shares) = (&page.writes[..], &mut page.shares[..]);
     for (done, &Element { address, stamp, .. }) in elements.iter().enumerate() {
         let cell = ((address % PAGE) >> bytes.trailing_zeros()) as usize;
         let (old, written) = (shares[cell], writes.get(cell).copied().unwrap_or(0));
-        if !(horizon.orders(old, stamp) & horizon.orders(written, stamp) & (old & UPDATE == 0)) {
+        if !(fast_test.orders(old, stamp) & fast_test.orders(written, stamp) & (old & UPDATE == 0)) {
             return done;
         }
         shares[cell] = stamp | READ | old & EARLIER;
@@ -93,16 +93,23 @@ impl RaceDetector<'_> {
     /// # Safety
     /// The kernel must be about to make these accesses.
     #[inline]
-    pub unsafe fn check(&mut self, page: &mut Page, elements: &[Element], bytes: u64, kind: Use, space: Space) {
+    pub unsafe fn check(
+        &mut self,
+        page: &mut HistoryPage,
+        elements: &[Element],
+        bytes: u64,
+        kind: Use,
+        space: SharedSpace,
+    ) {
         page.prepare(elements.iter().fold(bytes, |bits, element| bits | element.address), kind == Use::Write);
         let mut elements = elements;
-        if let Some(horizon) = self.clock.horizon(space).filter(|_| page.has_cells_of(bytes)) {
+        if let Some(fast_test) = self.clock.fast_test(space).filter(|_| page.has_cells_of(bytes)) {
             // SAFETY: as the caller says.
             let done = unsafe {
                 match (kind, bytes) {
-                    (Use::Write, 4) => write_ordered(page, elements, 4, horizon),
-                    (Use::Write, _) => write_ordered(page, elements, bytes, horizon),
-                    (Use::Read, _) => read_ordered(page, elements, bytes, horizon),
+                    (Use::Write, 4) => write_ordered(page, elements, 4, fast_test),
+                    (Use::Write, _) => write_ordered(page, elements, bytes, fast_test),
+                    (Use::Read, _) => read_ordered(page, elements, bytes, fast_test),
                     _ => 0,
                 }
             };
@@ -117,7 +124,14 @@ impl RaceDetector<'_> {
     /// # Safety
     /// As for [`Self::check`].
     #[inline(never)]
-    unsafe fn check_in_full(&mut self, page: &mut Page, elements: &[Element], bytes: u64, kind: Use, space: Space) {
+    unsafe fn check_in_full(
+        &mut self,
+        page: &mut HistoryPage,
+        elements: &[Element],
+        bytes: u64,
+        kind: Use,
+        space: SharedSpace,
+    ) {
         let flag = match kind {
             Use::Write => {
                 for element in elements {
@@ -139,7 +153,14 @@ impl RaceDetector<'_> {
     }
 
     #[inline(always)]
-    fn write(&mut self, page: &mut Page, cell: usize, element: &Element, is_same: impl Fn() -> bool, space: Space) {
+    fn write(
+        &mut self,
+        page: &mut HistoryPage,
+        cell: usize,
+        element: &Element,
+        is_same: impl Fn() -> bool,
+        space: SharedSpace,
+    ) {
         let (old, new, format) = (page.writes[cell], element.stamp, self.clock.format);
         let (mut flags, mut only_repeats) = (0, false);
         if old != 0 {
@@ -162,16 +183,15 @@ impl RaceDetector<'_> {
         }
         page.writes[cell] = new | flags;
         // Reads have been compared with the write that this one repeats.
-        if let Some(&shared) =
-            page.shares.get(cell).filter(|&&shared| shared != 0 && (!only_repeats || shared & UPDATE != 0))
-            && !self.clock.orders(format.distance(shared, new), shared, new, space)
-        {
+        let shared = page.shares.get(cell).copied().unwrap_or(0);
+        let needs_comparing = shared != 0 && (!only_repeats || shared & UPDATE != 0);
+        if needs_comparing && !self.clock.orders(format.distance(shared, new), shared, new, space) {
             self.conflict(element, shared, Some(page.other_sites[cell]));
         }
     }
 
     #[inline(always)]
-    fn share(&mut self, page: &mut Page, cell: usize, element: &Element, flag: u64, space: Space) {
+    fn share(&mut self, page: &mut HistoryPage, cell: usize, element: &Element, flag: u64, space: SharedSpace) {
         let (old, new, format) = (page.shares[cell], element.stamp, self.clock.format);
         if let Some(&written) = page.writes.get(cell).filter(|&&written| written != 0)
             && !self.clock.orders(format.distance(written, new), written, new, space)
@@ -187,16 +207,19 @@ impl RaceDetector<'_> {
         let is_ordered = self.clock.orders(distance, old, new, space);
         let spread = distance.max(old & SPREAD);
         let opposite = if flag == 0 { 0 } else { KINDS & !flag };
-        if !is_ordered && opposite != 0 && (old & opposite != 0 || (spread == OTHER_GROUP && old & EARLIER != 0)) {
+        let stands_for_opposite = old & opposite != 0;
+        let hides_opposite = opposite != 0 && spread == OTHER_GROUP && old & EARLIER != 0;
+        if !is_ordered && (stands_for_opposite || hides_opposite) {
             self.conflict(element, old, Some(page.other_sites[cell]));
         }
         let is_replaced = is_ordered && (spread != SAME_ITEM || format.tick(old) != format.tick(new));
         let flags = match is_replaced {
             _ if flag == 0 && old & KINDS != 0 => return,
-            true => old & EARLIER | if old & opposite != 0 { EARLIER } else { 0 },
+            true => old & EARLIER | if stands_for_opposite { EARLIER } else { 0 },
             false => old & (KINDS | EARLIER) | spread,
         };
-        if old & opposite != 0 || (!is_replaced && distance != SAME_ITEM && flags & (KINDS | EARLIER) == flag) {
+        let joins_its_own_kind = !is_replaced && distance != SAME_ITEM && flags & (KINDS | EARLIER) == flag;
+        if stands_for_opposite || joins_its_own_kind {
             page.other_sites[cell] = format.site(old) as u16;
         }
         page.shares[cell] = new | flag | flags;

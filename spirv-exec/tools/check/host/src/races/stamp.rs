@@ -12,7 +12,7 @@ const FLAG_BITS: u32 = 5;
 const LEAST_TICK_BITS: u32 = 8;
 
 #[derive(Clone, Copy)]
-pub struct Format {
+pub struct StampFormat {
     item_shift: u32,
     sub_group_shift: u32,
     tick_shift: u32,
@@ -23,7 +23,7 @@ fn bits_for(most: u64) -> u32 {
     u64::BITS - most.leading_zeros()
 }
 
-impl Format {
+impl StampFormat {
     /// In a launch of so many groups that their numbers do not fit, some share a number.
     pub fn new(sites: usize, group_size: u64, sub_group_size: u32, groups: u64) -> Self {
         let item_shift = FLAG_BITS + bits_for(sites as u64);

@@ -29,13 +29,15 @@ impl Tally {
         }
     }
 
-    fn merge(&mut self, identity: Identity, mut new: (Rank, Finding)) {
-        if let Some(old) = self.open.remove(&identity) {
-            let count = old.1.count + new.1.count;
-            new = if old.0 <= new.0 { old } else { new };
-            new.1.count = count;
+    fn merge(&mut self, identity: Identity, (mut rank, mut finding): (Rank, Finding)) {
+        if let Some((old_rank, old)) = self.open.remove(&identity) {
+            let count = old.count + finding.count;
+            if old_rank <= rank {
+                (rank, finding) = (old_rank, old);
+            }
+            finding.count = count;
         }
-        self.open.insert(identity, new);
+        self.open.insert(identity, (rank, finding));
     }
 
     /// Takes in another thread's.

@@ -3,11 +3,11 @@
 use crate::breakpoints::group_of;
 use crate::protocol::Item;
 use crate::subject::DebuggedKernel;
-use crate::trail::Spot;
+use crate::trail::StackEntry;
 use softwarp_checker::Finding;
 use softwarp_interpreter::Launch;
 
-pub struct Suspect {
+pub struct FindingStop {
     pub group: u64,
     pub item: Item,
     /// Of a faulty access to global memory, which tells the pass through the line.
@@ -17,7 +17,7 @@ pub struct Suspect {
     pub note: String,
 }
 
-impl Suspect {
+impl FindingStop {
     /// `None` for a finding in another launch, or without a work-item.
     pub fn new(finding: &Finding, subject: &DebuggedKernel, launch: &Launch) -> Option<Self> {
         let side = finding.sides().find(|side| side.kernel == subject.name && side.work_item.is_some())?;
@@ -26,7 +26,7 @@ impl Suspect {
         Some(Self { group: group_of(launch, item)?, item, address: finding.address, place, note })
     }
 
-    pub fn is_at(&self, subject: &DebuggedKernel, spot: &Spot) -> bool {
+    pub fn is_at(&self, subject: &DebuggedKernel, spot: &StackEntry) -> bool {
         self.place.as_ref().is_none_or(|(file, line)| *line == spot.line && file == subject.file(spot))
     }
 }
