@@ -58,6 +58,14 @@ pub struct Placement {
     pub precedes_all: bool,
 }
 
+/// A command that has run inside the call that submitted it.
+struct InlineRun {
+    times: Times,
+    result: Result<()>,
+    /// Whether the queue has a failure to report, which saves taking its lock again.
+    has_fault: bool,
+}
+
 impl Queue {
     /// `on_fault` is called when a command fails by itself, on the thread that ran it and under no lock.
     pub fn new(
@@ -125,9 +133,9 @@ impl Queue {
     ) -> Result<Option<Arc<Event<T>>>> {
         let placement = self.placement_of(&command);
         if self.device().tools().is_empty()
-            && let Some((times, result)) = self.try_to_run_now(&command, placement)
+            && let Some(InlineRun { times, result, has_fault }) = self.try_to_run_now(&command, placement)
         {
-            if options.is_blocking {
+            if options.is_blocking && has_fault {
                 self.take_fault()?;
             }
             return Ok(options.wants_event.then(|| Event::ended(self, times, result, data())));
@@ -146,7 +154,7 @@ impl Queue {
             && command.wait_list.iter().all(|event| event.status() == Status::Complete)
     }
 
-    fn try_to_run_now(&self, command: &Command, placement: Placement) -> Option<(Times, Result<()>)> {
+    fn try_to_run_now(&self, command: &Command, placement: Placement) -> Option<InlineRun> {
         if !self.may_run_inline(command) {
             return None;
         }
@@ -158,11 +166,12 @@ impl Queue {
         let started = self.timestamp();
         let result = command.operation.run(&self.context);
         let times = Times { queued: started, submitted: started, started, ended: self.timestamp() };
+        let has_fault = pending.fault.is_some() || result.is_err();
         drop(pending);
         if let Err(error) = &result {
             self.record_fault(error);
         }
-        Some((times, result))
+        Some(InlineRun { times, result, has_fault })
     }
 
     fn defer(&self, event: Arc<Event>, command: Command, placement: Placement, is_blocking: bool) -> Result<()> {

@@ -61,6 +61,10 @@ impl Rect {
         (length, (0..extent[2]).flat_map(rows))
     }
 
+    pub(crate) fn is_one_row(&self) -> bool {
+        matches!(self.extent, [_, 1, 1])
+    }
+
     /// How many dimensions after the first have no gaps.
     pub(crate) fn dense_dimensions(&self) -> usize {
         let ([bytes, rows, slices], [row_pitch, slice_pitch]) = (self.extent, self.pitches);

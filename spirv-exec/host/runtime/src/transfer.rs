@@ -49,6 +49,10 @@ impl Transfer {
         }
         match &self.source {
             Source::Region(source) if is_same_place(source, target) => {}
+            Source::Region(source) if target.rect().is_one_row() => {
+                // SAFETY: both regions are this one row, and are valid while they exist.
+                unsafe { engine.copy(pointer(target.address()), pointer(source.address()), self.bytes()) };
+            }
             Source::Region(source) => {
                 let dense = target.rect().dense_dimensions().min(source.rect().dense_dimensions());
                 let ((length, targets), (_, sources)) = (target.merged_runs(dense), source.merged_runs(dense));
