@@ -9,11 +9,16 @@ use std::{env, fs};
 const LIBRARY: &str = "library";
 
 /// The kernel vectorizer wants plain scalar code with few branches, and each function chooses for itself where to fuse.
-/// Signed integers wrap, so that no argument, however extreme, makes a built-in's behaviour undefined.
-const FLAGS: &str = "-x cl -cl-std=CL3.0 -target spir64 -O2 -emit-llvm -c -fno-builtin -fno-strict-aliasing -fwrapv \
+const FLAGS: &str = "-x cl -cl-std=CL3.0 -target spir64 -O2 -emit-llvm -c -fno-builtin -fno-strict-aliasing \
     -fno-vectorize -fno-slp-vectorize -fno-jump-tables -ffp-contract=off -cl-fp32-correctly-rounded-divide-sqrt \
     -mllvm -phi-node-folding-threshold=8 -mllvm -two-entry-phi-node-folding-threshold=12 \
     -fno-convergent-functions -fno-ident -Wall -Wno-unused-function -Werror";
+
+/// Signed integers wrap, so that no argument, however extreme, makes a built-in's behaviour undefined. Images are the
+/// exception: they use a pixel's index only if it is inside the image, and wide loads rest on its not overflowing.
+fn overflow_flag(source: &Path) -> &'static str {
+    if source.starts_with(Path::new(LIBRARY).join("image")) { "-fno-wrapv" } else { "-fwrapv" }
+}
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed={LIBRARY}");
@@ -60,12 +65,14 @@ fn sources(folder: &Path) -> Result<Vec<PathBuf>> {
 fn compile(source: &Path, tools: &Path, out: &Path) -> Result<PathBuf> {
     let mut hasher = blake3::Hasher::new();
     hasher.update(FLAGS.as_bytes());
+    hasher.update(overflow_flag(source).as_bytes());
     hash_with_includes(source, &mut hasher, &mut BTreeSet::new())?;
     let piece = out.join(format!("{}.bc", hasher.finalize().to_hex()));
     let list = piece.with_extension("symbols");
     if !list.exists() {
         let mut clang = Command::new(tools.join("clang"));
-        run(clang.args(FLAGS.split_whitespace()).args(["-I", LIBRARY]).arg(source).arg("-o").arg(&piece))?;
+        clang.args(FLAGS.split_whitespace()).arg(overflow_flag(source));
+        run(clang.args(["-I", LIBRARY]).arg(source).arg("-o").arg(&piece))?;
         let mut nm = Command::new(tools.join("llvm-nm"));
         fs::write(list, run(nm.args(["--defined-only", "--extern-only", "--just-symbol-name"]).arg(&piece))?)?;
     }
