@@ -1,13 +1,11 @@
 //! Answers a request to compile and link.
 
 use crate::failure::{Result, damaged, invalid_module};
-use crate::llvm::{ModuleExt, parse_assembly, read_bitcode};
 use crate::options::Options;
 use crate::source::{FilesRead, Source};
 use crate::{link, normalize, source};
-use inkwell::context::Context;
-use inkwell::module::Module;
 use softwarp_abi::protocol::{Build, Built, Input, Stage};
+use softwarp_llvm::{Context, Module};
 
 pub fn build(context: &Context, request: &Build) -> Result<Built> {
     let options = Options::parse(&request.options, request.stage)?;
@@ -15,7 +13,7 @@ pub fn build(context: &Context, request: &Build) -> Result<Built> {
     let mut log = String::new();
     let mut modules = Vec::new();
     for input in &request.inputs {
-        let module = match input {
+        let mut module = match input {
             Input::Source { text, headers } => {
                 let headers = headers.iter().map(|(name, text)| (name.as_str(), text.as_slice())).collect();
                 let source = Source { text, headers };
@@ -26,8 +24,9 @@ pub fn build(context: &Context, request: &Build) -> Result<Built> {
             Input::Bitcode(bytes) => read_spir(context, bytes)?,
             Input::SpirV { module, constants } => read_spirv(context, module, constants)?,
         };
-        normalize::normalize(&module)?;
-        normalize::define_inline_functions(&module, request.stage != Stage::Build || request.inputs.len() > 1);
+        normalize::normalize(&mut module)?;
+        let meets_others = request.stage != Stage::Build || request.inputs.len() > 1;
+        normalize::define_inline_functions(&module, meets_others);
         // The linker may leave its objects as they were compiled, and a library's code must stay so.
         if request.stage != Stage::Link {
             normalize::apply_options(&module, &options);
@@ -48,11 +47,10 @@ pub fn examine(module: &[u8]) -> Result<Vec<(u32, u32)>> {
 }
 
 fn read_spir<'c>(context: &'c Context, bytes: &[u8]) -> Result<Module<'c>> {
-    let module = read_bitcode(context, bytes).map_err(damaged)?;
-    let triple = module.get_triple();
-    let triple = triple.as_str().to_string_lossy();
+    let mut module = Module::from_bitcode(context, bytes).map_err(damaged)?;
+    let triple = module.triple();
     match triple.split('-').next() {
-        Some("spir64" | "spirv64") => module.validate().map_err(damaged)?,
+        Some("spir64" | "spirv64") => module.verify_leniently().map_err(damaged)?,
         Some("spir" | "spirv32") => {
             return Err(invalid_module(
                 "the module is 32-bit SPIR, but the device has 64-bit addresses\nhelp: compile it for `spir64`",
@@ -69,7 +67,7 @@ fn read_spir<'c>(context: &'c Context, bytes: &[u8]) -> Result<Module<'c>> {
 
 fn read_spirv<'c>(context: &'c Context, bytes: &[u8], constants: &[(u32, u64)]) -> Result<Module<'c>> {
     let text = softwarp_spirv::translate(bytes, constants).map_err(invalid_module)?;
-    let module = parse_assembly(context, text).map_err(damaged)?;
-    module.validate().map_err(damaged)?;
+    let mut module = Module::from_assembly(context, text).map_err(damaged)?;
+    module.verify_leniently().map_err(damaged)?;
     Ok(module)
 }

@@ -1,8 +1,8 @@
 //! The options of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
 
 use crate::failure::{Result, invalid_options};
-use inkwell::llvm_sys::*;
 use softwarp_abi::protocol::Stage;
+use softwarp_llvm::FastMath;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Options {
@@ -15,7 +15,7 @@ pub struct Options {
     pub unoptimized: bool,
     pub flush_denormals: bool,
     pub strict_aliasing: bool,
-    pub fast_math: LLVMFastMathFlags,
+    pub fast_math: FastMath,
 }
 
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ enum Effect {
     Nothing,
     Clang,
     /// Goes to clang too.
-    FastMath(LLVMFastMathFlags),
+    FastMath(FastMath),
     Debug,
     UniformGroups,
     Unoptimized,
@@ -35,8 +35,8 @@ const COMPILING: &[Stage] = &[Stage::Build, Stage::Compile];
 const LINKING: &[Stage] = &[Stage::Link];
 const ALWAYS: &[Stage] = &[Stage::Build, Stage::Compile, Stage::Link];
 
-const FINITE: LLVMFastMathFlags = LLVMFastMathNoNaNs | LLVMFastMathNoInfs;
-const UNSAFE: LLVMFastMathFlags = LLVMFastMathAll & !FINITE;
+const FINITE: FastMath = FastMath::NO_NANS.union(FastMath::NO_INFINITIES);
+const UNSAFE: FastMath = FastMath::all().difference(FINITE);
 
 const FLAGS: &[(&str, &[Stage], Effect)] = &[
     ("-cl-single-precision-constant", COMPILING, Effect::Clang),
@@ -46,11 +46,11 @@ const FLAGS: &[(&str, &[Stage], Effect)] = &[
     ("-cl-strict-aliasing", COMPILING, Effect::StrictAliasing(true)),
     ("-cl-uniform-work-group-size", COMPILING, Effect::UniformGroups),
     ("-cl-no-subgroup-ifp", ALWAYS, Effect::Nothing),
-    ("-cl-mad-enable", COMPILING, Effect::FastMath(LLVMFastMathAllowContract)),
-    ("-cl-no-signed-zeros", ALWAYS, Effect::FastMath(LLVMFastMathNoSignedZeros)),
+    ("-cl-mad-enable", COMPILING, Effect::FastMath(FastMath::CONTRACT)),
+    ("-cl-no-signed-zeros", ALWAYS, Effect::FastMath(FastMath::NO_SIGNED_ZEROS)),
     ("-cl-unsafe-math-optimizations", ALWAYS, Effect::FastMath(UNSAFE)),
     ("-cl-finite-math-only", ALWAYS, Effect::FastMath(FINITE)),
-    ("-cl-fast-relaxed-math", ALWAYS, Effect::FastMath(UNSAFE | FINITE)),
+    ("-cl-fast-relaxed-math", ALWAYS, Effect::FastMath(FastMath::all())),
     ("-w", COMPILING, Effect::Clang),
     ("-cl-kernel-arg-info", COMPILING, Effect::Nothing),
     ("-g", ALWAYS, Effect::Debug),
@@ -92,7 +92,7 @@ impl Options {
 
     /// Whether built-ins may be less accurate.
     pub fn relaxed_math(&self) -> bool {
-        self.fast_math & LLVMFastMathApproxFunc != 0
+        self.fast_math.contains(FastMath::APPROXIMATE_FUNCTIONS)
     }
 
     /// Gives the stages at which the option is valid.

@@ -1,19 +1,19 @@
 //! Calls of functions and of primitives.
 
 use crate::function::FunctionLifter;
-use crate::llvm::{Kind, Val};
 use crate::slots::{Scalars, slots};
 use crate::{Result, unsupported};
 use smallvec::smallvec;
 use softwarp_abi::launch::Service;
 use softwarp_ir::*;
+use softwarp_llvm::{self as llvm, ValueKind};
 
 impl<'m> FunctionLifter<'_, 'm> {
-    pub fn call(&mut self, call: Val<'m>) -> Result<Scalars> {
-        let callee = call.callee();
+    pub fn call(&mut self, call: llvm::Value<'m>) -> Result<Scalars> {
+        let callee = call.callee().expect("this is a call");
         match callee.kind() {
-            Kind::LLVMFunctionValueKind => {}
-            Kind::LLVMInlineAsmValueKind => return unsupported("inline assembly"),
+            ValueKind::LLVMFunctionValueKind => {}
+            ValueKind::LLVMInlineAsmValueKind => return unsupported("inline assembly"),
             _ => return unsupported("a call through a pointer"),
         }
         let name = callee.name();
@@ -27,12 +27,12 @@ impl<'m> FunctionLifter<'_, 'm> {
         }
     }
 
-    fn call_function(&mut self, call: Val<'m>, callee: Val<'m>) -> Result<Scalars> {
+    fn call_function(&mut self, call: llvm::Value<'m>, callee: llvm::Value<'m>) -> Result<Scalars> {
         let (name, operands) = (callee.name(), call.operands());
-        if call.call_type() != callee.global_type() || operands.len() != callee.parameters().count() {
+        if call.call_type() != callee.value_type() || operands.len() != callee.parameter_count() {
             return unsupported(format_args!("a call of `{name}` that does not match its parameters"));
         }
-        if (0..operands.len()).any(|argument| call.argument_attribute(argument, "byval").is_some()) {
+        if (0..operands.len()).any(|argument| call.by_value_type(argument).is_some()) {
             return unsupported(format_args!("a `byval` argument of `{name}`"));
         }
         let arguments = self.all_scalars(&operands)?.to_vec();
@@ -44,7 +44,7 @@ impl<'m> FunctionLifter<'_, 'm> {
             .collect())
     }
 
-    fn primitive(&mut self, call: Val<'m>, name: &str) -> Result<Scalars> {
+    fn primitive(&mut self, call: llvm::Value<'m>, name: &str) -> Result<Scalars> {
         let arguments = self.all_scalars(&call.operands())?;
         let wanted: Vec<Type> = slots(call.ty())?.iter().map(|slot| slot.ty).collect();
         let Some((op, ty)) = self.primitive_op(name, &arguments) else {

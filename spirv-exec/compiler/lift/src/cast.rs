@@ -2,11 +2,11 @@
 
 use crate::builder::Builder;
 use crate::integer::Int;
-use crate::llvm::{Opcode, Val};
 use crate::slots::{Scalars, Slot, container, integer_bits, integer_slots, is_natural, slots};
 use crate::{Result, unsupported};
 use smallvec::smallvec;
 use softwarp_ir::{BinaryOp, CastOp, Flags, Op, Type, Value};
+use softwarp_llvm::{self as llvm, Opcode};
 
 impl Builder {
     /// Reads `values` as one little-endian string of bits, and cuts it into the slots `to`, from bit `start` on.
@@ -57,9 +57,9 @@ impl Builder {
     }
 
     /// Converts one element, for any cast but `bitcast`.
-    pub fn convert(&mut self, cast: Val, opcode: Opcode, a: &[Value], flags: Flags) -> Result<Scalars> {
+    pub fn convert(&mut self, cast: llvm::Value, opcode: Opcode, a: &[Value], flags: Flags) -> Result<Scalars> {
         use Opcode::*;
-        let (from, to) = (cast.operands()[0].ty().lanes().0, cast.ty().lanes().0);
+        let (from, to) = (cast.operand(0).ty().scalar(), cast.ty().scalar());
         let is_signed = matches!(opcode, LLVMSExt | LLVMSIToFP | LLVMFPToSI)
             || cast.has_non_negative_operand() && is_natural(integer_bits(from)?);
         Ok(match opcode {

@@ -1,38 +1,40 @@
 //! A function's signature and control flow.
 
 use crate::builder::Builder;
-use crate::llvm::{self, Kind, Opcode, Shape, Val};
 use crate::module::ModuleLifter;
 use crate::slots::{Scalars, Slot, slots, space};
 use crate::{LiftError, Result, unsupported};
 use rustc_hash::{FxHashMap, FxHashSet};
 use softwarp_ir::*;
+use softwarp_llvm::{self as llvm, Opcode, ValueKind};
+
+/// The tag that the front end gives, for the checker, to the loads and calls that copy a whole object.
+const PART_OF_A_COPY: &str = "llvm.access.group";
 
 pub struct FunctionLifter<'a, 'm> {
     pub shared: &'a mut ModuleLifter<'m>,
     pub code: Builder,
     is_entry: bool,
-    values: FxHashMap<Val<'m>, Scalars>,
+    values: FxHashMap<llvm::Value<'m>, Scalars>,
     /// Where each block starts and ends: a block with a long copy becomes several.
     starts: FxHashMap<llvm::Block<'m>, BlockId>,
     ends: FxHashMap<llvm::Block<'m>, BlockId>,
-    phis: Vec<(BlockId, Val<'m>)>,
+    phis: Vec<(BlockId, llvm::Value<'m>)>,
 }
 
-fn is_trap(instruction: Val) -> bool {
-    instruction.opcode() == Some(Opcode::LLVMCall)
-        && matches!(instruction.callee().name().as_str(), "llvm.trap" | "llvm.ubsantrap")
+fn is_trap(instruction: llvm::Value) -> bool {
+    instruction.callee().is_some_and(|callee| matches!(callee.name().as_str(), "llvm.trap" | "llvm.ubsantrap"))
 }
 
 /// The instructions that can run: a trap ends its block.
-fn live_instructions(block: llvm::Block<'_>) -> impl Iterator<Item = Val<'_>> {
+fn live_instructions(block: llvm::Block<'_>) -> impl Iterator<Item = llvm::Value<'_>> {
     let mut trapped = false;
     block.instructions().take_while(move |&instruction| !std::mem::replace(&mut trapped, is_trap(instruction)))
 }
 
 /// The reachable blocks, each after those that dominate it.
 fn reverse_postorder(entry: llvm::Block<'_>) -> Vec<llvm::Block<'_>> {
-    let successors = |block| live_instructions(block).last().map(Val::successors).unwrap_or_default();
+    let successors = |block| live_instructions(block).last().map(llvm::Value::successors).unwrap_or_default();
     let (mut order, mut seen) = (Vec::new(), FxHashSet::from_iter([entry]));
     let mut stack = vec![(entry, successors(entry))];
     while let Some((block, rest)) = stack.last_mut() {
@@ -50,7 +52,7 @@ fn reverse_postorder(entry: llvm::Block<'_>) -> Vec<llvm::Block<'_>> {
 }
 
 impl<'a, 'm> FunctionLifter<'a, 'm> {
-    pub fn lift(shared: &'a mut ModuleLifter<'m>, function: Val<'m>, is_entry: bool) -> Result<Function> {
+    pub fn lift(shared: &'a mut ModuleLifter<'m>, function: llvm::Value<'m>, is_entry: bool) -> Result<Function> {
         let (values, starts, ends, phis) = Default::default();
         let mut lifter = Self { shared, code: Builder::new(function.name()), is_entry, values, starts, ends, phis };
         match lifter.signature(function).and_then(|()| lifter.body(function)) {
@@ -67,8 +69,8 @@ impl<'a, 'm> FunctionLifter<'a, 'm> {
         })
     }
 
-    fn signature(&mut self, function: Val<'m>) -> Result<()> {
-        self.code.function.results = slots(function.return_type())?.iter().map(|slot| slot.ty).collect();
+    fn signature(&mut self, function: llvm::Value<'m>) -> Result<()> {
+        self.code.function.results = slots(function.result_type())?.iter().map(|slot| slot.ty).collect();
         for parameter in function.parameters() {
             let (name, space, wanted) = (parameter.name(), space(parameter.ty())?, slots(parameter.ty())?);
             let mut passed = wanted.clone();
@@ -89,8 +91,8 @@ impl<'a, 'm> FunctionLifter<'a, 'm> {
         Ok(())
     }
 
-    fn body(&mut self, function: Val<'m>) -> Result<()> {
-        let order = function.entry_block().map(reverse_postorder).unwrap_or_default();
+    fn body(&mut self, function: llvm::Value<'m>) -> Result<()> {
+        let order = function.blocks().next().map(reverse_postorder).unwrap_or_default();
         for (index, &block) in order.iter().enumerate() {
             self.starts.insert(block, if index == 0 { Function::START } else { self.code.new_block() });
         }
@@ -98,7 +100,7 @@ impl<'a, 'm> FunctionLifter<'a, 'm> {
         for block in order {
             self.code.block = self.starts[&block];
             for instruction in live_instructions(block) {
-                declarations.extend(self.shared.module.declarations(instruction));
+                declarations.extend(instruction.declarations());
                 if instruction.opcode() != Some(Opcode::LLVMPHI) {
                     declarations.drain(..).try_for_each(|declaration| self.declare(declaration))?;
                 }
@@ -112,11 +114,12 @@ impl<'a, 'm> FunctionLifter<'a, 'm> {
     /// Debug records are exempt from dominance, so only those of fixed addresses and parameters are kept.
     fn declare(&mut self, declaration: llvm::Declaration<'m>) -> Result<()> {
         let mut address = declaration.address;
-        while address.opcode() == Some(Opcode::LLVMAddrSpaceCast) {
-            address = address.operands()[0];
+        while address.operator() == Some(Opcode::LLVMAddrSpaceCast) {
+            address = address.operand(0);
         }
-        let is_fixed = address.kind() == Kind::LLVMArgumentValueKind || address.opcode() == Some(Opcode::LLVMAlloca);
-        if !is_fixed || !matches!(address.ty().shape(), Shape::Pointer(_)) {
+        let is_fixed =
+            address.kind() == ValueKind::LLVMArgumentValueKind || address.opcode() == Some(Opcode::LLVMAlloca);
+        if !is_fixed || !address.ty().is_pointer() {
             return Ok(());
         }
         let address = self.scalar(address)?;
@@ -128,7 +131,7 @@ impl<'a, 'm> FunctionLifter<'a, 'm> {
         Ok(())
     }
 
-    fn instruction(&mut self, instruction: Val<'m>) -> Result<()> {
+    fn instruction(&mut self, instruction: llvm::Value<'m>) -> Result<()> {
         self.code.location = instruction.location().map(|location| self.shared.location(location));
         let exit = match instruction.opcode() {
             _ if is_trap(instruction) => Exit::Unreachable,
@@ -136,7 +139,7 @@ impl<'a, 'm> FunctionLifter<'a, 'm> {
             Some(Opcode::LLVMRet) => Exit::Return(self.all_scalars(&instruction.operands())?.to_vec()),
             Some(Opcode::LLVMBr) => match instruction.successors()[..] {
                 [yes, no] if yes != no => {
-                    let condition = self.scalar(instruction.operands()[0])?;
+                    let condition = self.scalar(instruction.operand(0))?;
                     Exit::Branch { condition, yes: self.starts[&yes], no: self.starts[&no] }
                 }
                 ref targets => Exit::Jump(self.starts[&targets[0]]),
@@ -148,7 +151,7 @@ impl<'a, 'm> FunctionLifter<'a, 'm> {
                     Some(Opcode::LLVMPHI) => self.phi(instruction)?,
                     _ => self.operation(instruction)?,
                 };
-                if self.shared.module.is_part_of_a_copy(instruction) {
+                if instruction.has_tag(PART_OF_A_COPY) {
                     let made = self.code.function.values.values_mut().skip(first);
                     made.filter(|made| matches!(made.op, Op::Load { .. })).for_each(|load| load.flags = Flags::COPY);
                 }
@@ -160,12 +163,12 @@ impl<'a, 'm> FunctionLifter<'a, 'm> {
         Ok(())
     }
 
-    fn phi(&mut self, phi: Val<'m>) -> Result<Scalars> {
+    fn phi(&mut self, phi: llvm::Value<'m>) -> Result<Scalars> {
         self.phis.push((self.code.block, phi));
         Ok(slots(phi.ty())?.iter().map(|slot| self.code.emit(Op::Phi(Vec::new()), slot.ty)).collect())
     }
 
-    fn connect(&mut self, block: BlockId, phi: Val<'m>) -> Result<()> {
+    fn connect(&mut self, block: BlockId, phi: llvm::Value<'m>) -> Result<()> {
         let (targets, mut seen) = (self.values[&phi].clone(), FxHashSet::default());
         for (from, value) in phi.incoming() {
             let Some(&from) = self.ends.get(&from) else { continue };
@@ -181,7 +184,7 @@ impl<'a, 'm> FunctionLifter<'a, 'm> {
         Ok(())
     }
 
-    pub fn scalars(&mut self, value: Val<'m>) -> Result<Scalars> {
+    pub fn scalars(&mut self, value: llvm::Value<'m>) -> Result<Scalars> {
         if let Some(scalars) = self.values.get(&value) {
             return Ok(scalars.clone());
         }
@@ -191,14 +194,14 @@ impl<'a, 'm> FunctionLifter<'a, 'm> {
         Ok(scalars)
     }
 
-    pub fn scalar(&mut self, value: Val<'m>) -> Result<Value> {
+    pub fn scalar(&mut self, value: llvm::Value<'m>) -> Result<Value> {
         match self.scalars(value)?[..] {
             [only] => Ok(only),
             _ => unsupported(format_args!("`{}` in place of a scalar", value.ty())),
         }
     }
 
-    pub fn all_scalars(&mut self, values: &[Val<'m>]) -> Result<Scalars> {
+    pub fn all_scalars(&mut self, values: &[llvm::Value<'m>]) -> Result<Scalars> {
         let mut all = Scalars::new();
         for &value in values {
             all.extend(self.scalars(value)?);

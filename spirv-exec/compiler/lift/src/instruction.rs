@@ -3,32 +3,31 @@
 use crate::builder::Builder;
 use crate::function::FunctionLifter;
 use crate::integer::Int;
-use crate::llvm::{IntPredicate, Opcode, RealPredicate, Shape, Val};
 use crate::slots::{Scalars, container, integer_bits, is_natural, member_start, slots};
 use crate::{Result, unsupported};
-use inkwell::llvm_sys as sys;
 use smallvec::{SmallVec, smallvec};
 use softwarp_ir::{BinaryOp, Flags, Op, Predicate, Type, UnaryOp, Value};
+use softwarp_llvm::{self as llvm, FastMath, IntPredicate, Opcode, RealPredicate, TypeKind};
 
 /// One element of each operand.
-pub type Lane<'a> = [&'a [Value]];
+pub type Elements<'a> = [&'a [Value]];
 
-pub fn flags(instruction: Val) -> Flags {
-    const UNSAFE_MATH: u32 = sys::LLVMFastMathAllowReassoc
-        | sys::LLVMFastMathApproxFunc
-        | sys::LLVMFastMathAllowReciprocal
-        | sys::LLVMFastMathNoSignedZeros;
-    let ((signed, unsigned), fast) = (instruction.no_wrap(), instruction.fast_math());
-    let may_contract = fast & sys::LLVMFastMathAllowContract != 0;
+pub fn flags(instruction: llvm::Value) -> Flags {
+    const UNSAFE_MATH: FastMath = FastMath::REASSOCIATE
+        .union(FastMath::APPROXIMATE_FUNCTIONS)
+        .union(FastMath::RECIPROCAL)
+        .union(FastMath::NO_SIGNED_ZEROS);
+    let fast_math = instruction.fast_math();
+    let may_contract = fast_math.contains(FastMath::CONTRACT);
     // `APPROXIMATE` permits contraction too, which a pragma may have forbidden.
-    let must_round =
-        !may_contract && matches!(instruction.opcode(), Some(Opcode::LLVMFAdd | Opcode::LLVMFSub | Opcode::LLVMFMul));
+    let can_be_fused = matches!(instruction.opcode(), Some(Opcode::LLVMFAdd | Opcode::LLVMFSub | Opcode::LLVMFMul));
+    let may_approximate = fast_math.contains(UNSAFE_MATH) && (may_contract || !can_be_fused);
     [
-        (signed, Flags::NO_SIGNED_WRAP),
-        (unsigned, Flags::NO_UNSIGNED_WRAP),
+        (instruction.has_no_signed_wrap(), Flags::NO_SIGNED_WRAP),
+        (instruction.has_no_unsigned_wrap(), Flags::NO_UNSIGNED_WRAP),
         (may_contract, Flags::CONTRACT),
-        (fast & UNSAFE_MATH == UNSAFE_MATH && !must_round, Flags::APPROXIMATE),
-        (fast & sys::LLVMFastMathNoNaNs != 0, Flags::NO_NANS),
+        (may_approximate, Flags::APPROXIMATE),
+        (fast_math.contains(FastMath::NO_NANS), Flags::NO_NANS),
     ]
     .into_iter()
     .fold(Flags::NONE, |all, (holds, flag)| if holds { all | flag } else { all })
@@ -71,10 +70,10 @@ fn real_predicate(predicate: RealPredicate) -> Option<Predicate> {
 }
 
 impl<'m> FunctionLifter<'_, 'm> {
-    pub fn operation(&mut self, value: Val<'m>) -> Result<Scalars> {
+    pub fn operation(&mut self, value: llvm::Value<'m>) -> Result<Scalars> {
         use Opcode::*;
         let (operands, flags) = (value.operands(), flags(value));
-        let opcode = value.opcode().unwrap_or(LLVMUserOp1);
+        let opcode = value.operator().unwrap_or(LLVMUserOp1);
         if let Some(op) = binary_op(opcode) {
             return self.binary(value, op, flags);
         }
@@ -98,12 +97,12 @@ impl<'m> FunctionLifter<'_, 'm> {
             LLVMInsertElement => self.insert_element(operands[0], operands[1], operands[2]),
             LLVMShuffleVector => self.shuffle(value),
             LLVMExtractValue => {
-                let start = member_start(operands[0].ty(), value.indices())?;
+                let start = member_start(operands[0].ty(), &value.indices())?;
                 Ok(self.scalars(operands[0])?[start..][..slots(value.ty())?.len()].into())
             }
             LLVMInsertValue => {
                 let (mut whole, member) = (self.scalars(operands[0])?, self.scalars(operands[1])?);
-                whole[member_start(value.ty(), value.indices())?..][..member.len()].copy_from_slice(&member);
+                whole[member_start(value.ty(), &value.indices())?..][..member.len()].copy_from_slice(&member);
                 Ok(whole)
             }
             _ => unsupported(format_args!("the instruction `{value}`")),
@@ -113,30 +112,33 @@ impl<'m> FunctionLifter<'_, 'm> {
     /// Applies `each` to the operands element by element. An operand that is no vector serves every element.
     pub fn map(
         &mut self,
-        operands: &[Val<'m>],
-        mut each: impl FnMut(&mut Builder, &Lane) -> Result<Scalars>,
+        operands: &[llvm::Value<'m>],
+        mut each: impl FnMut(&mut Builder, &Elements) -> Result<Scalars>,
     ) -> Result<Scalars> {
-        let mut rows = SmallVec::<[_; 3]>::new();
+        let mut lifted = SmallVec::<[_; 3]>::new();
         for &operand in operands {
-            rows.push((self.scalars(operand)?, operand.ty().lanes().1));
+            lifted.push((self.scalars(operand)?, operand.ty().components() as usize));
         }
         let mut results = Scalars::new();
-        for lane in 0..rows.iter().map(|row| row.1).max().unwrap_or(1) {
-            let elements =
-                rows.iter().map(|(row, count)| &row[lane % count * (row.len() / count)..][..row.len() / count]);
+        for index in 0..lifted.iter().map(|&(_, count)| count).max().unwrap_or(1) {
+            let elements = lifted.iter().map(|(scalars, count)| {
+                let size = scalars.len() / count;
+                &scalars[index % count * size..][..size]
+            });
             results.extend(each(&mut self.code, &elements.collect::<SmallVec<[_; 3]>>())?);
         }
         Ok(results)
     }
 
-    fn binary(&mut self, value: Val<'m>, op: BinaryOp, flags: Flags) -> Result<Scalars> {
-        if let Shape::Integer(bits) = value.ty().lanes().0.shape()
+    fn binary(&mut self, value: llvm::Value<'m>, op: BinaryOp, flags: Flags) -> Result<Scalars> {
+        if let TypeKind::Integer(bits) = value.ty().scalar().kind()
             && !is_natural(bits)
         {
             return self.map(&value.operands(), |code, x| {
                 Ok(code.int_binary(op, &Int::new(x[0], bits), &Int::new(x[1], bits)).limbs)
             });
         }
+        // Without common bits nothing carries, and the analysis of addresses follows sums.
         let (op, flags) = match value.is_disjoint_or() {
             true => (BinaryOp::Add, Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP),
             false => (op, flags),
@@ -144,7 +146,7 @@ impl<'m> FunctionLifter<'_, 'm> {
         self.map(&value.operands(), |code, x| Ok(code.same_type(Op::Binary(op, x[0][0], x[1][0]), flags)))
     }
 
-    fn compare(&mut self, value: Val<'m>, opcode: Opcode, flags: Flags) -> Result<Scalars> {
+    fn compare(&mut self, value: llvm::Value<'m>, opcode: Opcode, flags: Flags) -> Result<Scalars> {
         let operands = value.operands();
         self.map(&operands, |code, x| {
             Ok(smallvec![if opcode == Opcode::LLVMICmp {
@@ -159,7 +161,7 @@ impl<'m> FunctionLifter<'_, 'm> {
     }
 
     /// LLVM writes `&&` and `||` as selections to hold back poison, which the kernel IR does not have.
-    fn select(&mut self, operands: &[Val<'m>]) -> Result<Scalars> {
+    fn select(&mut self, operands: &[llvm::Value<'m>]) -> Result<Scalars> {
         self.map(operands, |code, x| {
             let condition = x[0][0];
             let one = |(&yes, &no): (&Value, &Value)| match (code.ty(yes), code.as_constant(yes), code.as_constant(no))
@@ -172,16 +174,16 @@ impl<'m> FunctionLifter<'_, 'm> {
         })
     }
 
-    fn element_index(&mut self, index: Val<'m>) -> Result<Value> {
+    fn element_index(&mut self, index: llvm::Value<'m>) -> Result<Value> {
         let index = Int::new(&self.scalars(index)?, integer_bits(index.ty())?);
         Ok(self.code.int_resize(&index, container(index.bits.max(32)).bits(), false).limbs[0])
     }
 
     /// Halves the candidates with each bit of the index.
-    fn extract_element(&mut self, vector: Val<'m>, index: Val<'m>) -> Result<Scalars> {
+    fn extract_element(&mut self, vector: llvm::Value<'m>, index: llvm::Value<'m>) -> Result<Scalars> {
         let (scalars, index) = (self.scalars(vector)?, self.element_index(index)?);
         let mut candidates: Vec<Scalars> =
-            scalars.chunks(scalars.len() / vector.ty().lanes().1).map(Scalars::from).collect();
+            scalars.chunks(scalars.len() / vector.ty().components() as usize).map(Scalars::from).collect();
         if let Some(index) = self.code.as_constant(index) {
             return Ok(candidates.swap_remove(index as usize % candidates.len()));
         }
@@ -194,7 +196,12 @@ impl<'m> FunctionLifter<'_, 'm> {
         Ok(candidates.swap_remove(0))
     }
 
-    fn insert_element(&mut self, vector: Val<'m>, element: Val<'m>, index: Val<'m>) -> Result<Scalars> {
+    fn insert_element(
+        &mut self,
+        vector: llvm::Value<'m>,
+        element: llvm::Value<'m>,
+        index: llvm::Value<'m>,
+    ) -> Result<Scalars> {
         let (mut scalars, element, index) = (self.scalars(vector)?, self.scalars(element)?, self.element_index(index)?);
         for (position, old) in scalars.chunks_mut(element.len()).enumerate() {
             let here = match self.code.as_constant(index) {
@@ -207,12 +214,12 @@ impl<'m> FunctionLifter<'_, 'm> {
         Ok(scalars)
     }
 
-    fn shuffle(&mut self, shuffle: Val<'m>) -> Result<Scalars> {
-        let (both, element) = (self.all_scalars(&shuffle.operands())?, slots(shuffle.ty().lanes().0)?);
+    fn shuffle(&mut self, shuffle: llvm::Value<'m>) -> Result<Scalars> {
+        let (both, element) = (self.all_scalars(&shuffle.operands())?, slots(shuffle.ty().scalar())?);
         let mut scalars = Scalars::new();
         for choice in shuffle.shuffle_mask() {
             match choice {
-                Some(index) => scalars.extend_from_slice(&both[index * element.len()..][..element.len()]),
+                Some(index) => scalars.extend_from_slice(&both[index as usize * element.len()..][..element.len()]),
                 None => scalars.extend(element.iter().map(|slot| self.code.leaf(Op::Unset, slot.ty))),
             }
         }

@@ -2,14 +2,14 @@
 
 use crate::builder::Builder;
 use crate::function::FunctionLifter;
-use crate::instruction::{Lane, flags};
+use crate::instruction::{Elements, flags};
 use crate::integer::Int;
-use crate::llvm::{Shape, Ty, Val};
 use crate::slots::{Scalars, integer_bits, slots};
 use crate::transfer::Transfer;
 use crate::{Result, unsupported};
 use smallvec::smallvec;
 use softwarp_ir::{BinaryOp, CastOp, Flags, Op, TernaryOp, Type, UnaryOp};
+use softwarp_llvm::{self as llvm, TypeKind};
 
 /// What an intrinsic does to a whole call.
 #[derive(Clone, Copy)]
@@ -151,18 +151,18 @@ fn real_element(name: &str) -> Option<Element> {
 
 /// The types around one element's operation.
 struct Signature<'m> {
-    operands: Vec<Ty<'m>>,
+    operands: Vec<llvm::Type<'m>>,
     /// The last member, if the result is a struct.
-    result: Ty<'m>,
+    result: llvm::Type<'m>,
     flags: Flags,
 }
 
 impl<'m> FunctionLifter<'_, 'm> {
-    pub fn intrinsic(&mut self, call: Val<'m>, name: &str) -> Result<Scalars> {
+    pub fn intrinsic(&mut self, call: llvm::Value<'m>, name: &str) -> Result<Scalars> {
         let mut stems = std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0));
         let Some(intrinsic) = stems.find_map(intrinsic) else { return unsupported(format_args!("`llvm.{name}`")) };
         let operands = call.operands();
-        let members = if let Shape::Struct(members) = call.ty().shape() { members } else { Vec::new() };
+        let members = if let TypeKind::Struct(members) = call.ty().kind() { members } else { Vec::new() };
         let signature = Signature {
             operands: operands.iter().map(|operand| operand.ty()).collect(),
             result: members.last().copied().unwrap_or(call.ty()),
@@ -172,11 +172,11 @@ impl<'m> FunctionLifter<'_, 'm> {
             Intrinsic::Nothing => Ok(slots(call.ty())?.iter().map(|slot| self.code.constant(slot.ty, 0)).collect()),
             Intrinsic::FirstOperand => self.scalars(operands[0]),
             Intrinsic::ObjectSize => {
-                let unknown = if operands[1].as_u64() == Some(0) { -1 } else { 0 };
+                let unknown = if operands[1].integer() == Some(0) { -1 } else { 0 };
                 Ok(self.code.int_constant(integer_bits(call.ty())?, unknown).limbs)
             }
             Intrinsic::Reverse => {
-                let size = slots(call.ty().lanes().0)?.len();
+                let size = slots(call.ty().scalar())?.len();
                 Ok(self.scalars(operands[0])?.rchunks(size).flatten().copied().collect())
             }
             Intrinsic::Memory(kind) => self.transfer(call, kind).map(|()| Scalars::new()),
@@ -188,10 +188,10 @@ impl<'m> FunctionLifter<'_, 'm> {
             }
             Intrinsic::Each(element) => {
                 // A pair of vectors has all first members before the second ones.
-                let second_size = if members.is_empty() { 0 } else { slots(signature.result.lanes().0)?.len() };
+                let second_size = if members.is_empty() { 0 } else { slots(signature.result.scalar())?.len() };
                 let mut seconds = Scalars::new();
-                let mut firsts = self.map(&operands, |code, lane| {
-                    let mut result = code.element(element, &signature, lane)?;
+                let mut firsts = self.map(&operands, |code, elements| {
+                    let mut result = code.element(element, &signature, elements)?;
                     seconds.extend(result.drain(result.len() - second_size..));
                     Ok(result)
                 })?;
@@ -203,7 +203,7 @@ impl<'m> FunctionLifter<'_, 'm> {
 }
 
 impl Builder {
-    fn element(&mut self, element: Element, signature: &Signature, x: &Lane) -> Result<Scalars> {
+    fn element(&mut self, element: Element, signature: &Signature, x: &Elements) -> Result<Scalars> {
         let Ok(bits) = integer_bits(signature.operands[0]) else { return self.real_element(element, signature, x) };
         let int = |index: usize| Int::new(x[index], bits);
         Ok(match element {
@@ -230,7 +230,7 @@ impl Builder {
         })
     }
 
-    fn real_element(&mut self, element: Element, signature: &Signature, x: &Lane) -> Result<Scalars> {
+    fn real_element(&mut self, element: Element, signature: &Signature, x: &Elements) -> Result<Scalars> {
         let (a, flags) = (x[0][0], signature.flags);
         let result_bits = || integer_bits(signature.result);
         Ok(match element {

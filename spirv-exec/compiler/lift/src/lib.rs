@@ -2,7 +2,7 @@
 //!
 //! Every LLVM value becomes a list of scalars (see [`slots`]).
 //! `docs/contributing/primitives.md` says what the module may contain.
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 mod builder;
 mod call;
@@ -12,8 +12,6 @@ mod function;
 mod instruction;
 mod integer;
 mod intrinsic;
-#[allow(unsafe_code)]
-mod llvm;
 mod memory;
 mod module;
 mod real;
@@ -22,8 +20,10 @@ mod symbols;
 mod transfer;
 mod wide;
 
+use module::ModuleLifter;
 use softwarp_abi::symbols::Symbols;
 use softwarp_ir::Kernel;
+use softwarp_llvm::{self as llvm, Module};
 
 /// The LLVM passes that must run last before [`lift`].
 pub const REQUIRED_PASSES: &str = "function(lower-switch,fix-irreducible)";
@@ -40,19 +40,17 @@ fn unsupported<T>(what: impl std::fmt::Display) -> Result<T> {
 }
 
 /// Lifts the function named `kernel` and everything that it reaches. The module must pass LLVM's verifier.
-pub fn lift(module: &inkwell::module::Module, kernel: &str) -> Result<Kernel> {
-    start(module, kernel).and_then(|(mut lifter, entry)| lifter.lift(entry))
+pub fn lift(module: &Module, kernel: &str) -> Result<Kernel> {
+    ModuleLifter::default().lift(entry(module, kernel)?)
 }
 
 /// As [`lift`], with the types and scopes of the source's variables.
-pub fn lift_with_symbols(module: &inkwell::module::Module, kernel: &str) -> Result<(Kernel, Symbols)> {
-    let (mut lifter, entry) = start(module, kernel)?;
-    Ok((lifter.lift(entry)?, lifter.symbols()))
+pub fn lift_with_symbols(module: &Module, kernel: &str) -> Result<(Kernel, Symbols)> {
+    let mut lifter = ModuleLifter::default();
+    Ok((lifter.lift(entry(module, kernel)?)?, lifter.symbols()))
 }
 
-fn start<'m>(module: &'m inkwell::module::Module, kernel: &str) -> Result<(module::ModuleLifter<'m>, llvm::Val<'m>)> {
-    let module = llvm::Module::borrow(module);
+fn entry<'m>(module: &'m Module, kernel: &str) -> Result<llvm::Value<'m>> {
     let entry = module.function(kernel).filter(|function| !function.is_declaration());
-    let entry = entry.ok_or_else(|| LiftError(format!("the module defines no kernel `{kernel}`")))?;
-    Ok((module::ModuleLifter::new(module), entry))
+    entry.ok_or_else(|| LiftError(format!("the module defines no kernel `{kernel}`")))
 }

@@ -3,11 +3,11 @@
 use crate::builder::Builder;
 use crate::function::FunctionLifter;
 use crate::integer::Int;
-use crate::llvm::{AtomicOp, Module, Opcode, Ordering, Shape, Ty, Val};
 use crate::slots::{Scalars, Slot, Slots, container, integer_bits, slots, space};
 use crate::{Result, unsupported};
 use smallvec::smallvec;
 use softwarp_ir::*;
+use softwarp_llvm::{self as llvm, AtomicOp, Opcode, Ordering, TypeKind};
 
 /// The most elements in one access.
 const MAX_COUNT: u64 = 16;
@@ -53,20 +53,20 @@ fn run_slots(runs: &[Run]) -> Slots {
 /// A member of a value that has no padding inside: its slots, and the accesses that cover it.
 type Member = (Slots, Vec<Run>);
 
-fn members(module: Module, ty: Ty, offset: u64, align: u32, all: &mut Vec<Member>) -> Result<()> {
+fn members(ty: llvm::Type, offset: u64, align: u32, all: &mut Vec<Member>) -> Result<()> {
     let slots = slots(ty)?;
     let is_plain = |slot: &Slot| slot.ty == slots[0].ty && slot.bits == 8 * slot.ty.bytes();
-    let is_dense = |element| slots.iter().all(is_plain) && module.size_of(element) == u64::from(slots[0].ty.bytes());
-    match ty.shape() {
+    let is_dense = |element: llvm::Type| slots.iter().all(is_plain) && element.size() == u64::from(slots[0].ty.bytes());
+    match ty.kind() {
         _ if slots.is_empty() => {}
-        Shape::Struct(fields) => {
+        TypeKind::Struct(fields) => {
             for (index, field) in fields.into_iter().enumerate() {
-                members(module, field, offset + module.field_offset(ty, index), align, all)?;
+                members(field, offset + ty.offset_of(index), align, all)?;
             }
         }
-        Shape::Array(element, count) if !is_dense(element) => {
+        TypeKind::Array(element, count) if !is_dense(element) => {
             for index in 0..count as u64 {
-                members(module, element, offset + index * module.size_of(element), align, all)?;
+                members(element, offset + index * element.size(), align, all)?;
             }
         }
         _ if slots.iter().all(is_plain) => {
@@ -81,6 +81,11 @@ fn members(module: Module, ty: Ty, offset: u64, align: u32, all: &mut Vec<Member
     Ok(())
 }
 
+fn members_at(place: Place, ty: llvm::Type) -> Result<Vec<Member>> {
+    let mut all = Vec::new();
+    members(ty, 0, place.access.align, &mut all).map(|()| all)
+}
+
 fn order(ordering: Ordering) -> Option<Order> {
     use Ordering::*;
     Some(match ordering {
@@ -93,7 +98,7 @@ fn order(ordering: Ordering) -> Option<Order> {
     })
 }
 
-fn atomic_op(instruction: Val) -> Result<Option<BinaryOp>> {
+fn atomic_op(instruction: llvm::Value) -> Result<Option<BinaryOp>> {
     use {AtomicOp::*, BinaryOp::*};
     Ok(Some(match instruction.atomic_op() {
         LLVMAtomicRMWBinOpXchg => return Ok(None),
@@ -150,33 +155,33 @@ impl Builder {
 }
 
 impl<'m> FunctionLifter<'_, 'm> {
-    pub fn alloca(&mut self, alloca: Val<'m>) -> Result<Scalars> {
-        let Some(count) = alloca.operands()[0].as_u64() else { return unsupported("an array of variable length") };
-        let size = self.shared.module.size_of(alloca.allocated_type()).saturating_mul(count);
+    pub fn alloca(&mut self, alloca: llvm::Value<'m>) -> Result<Scalars> {
+        let Some(count) = alloca.operand(0).integer() else { return unsupported("an array of variable length") };
+        let size = alloca.allocated_type().size().saturating_mul(count);
         let variable = self.shared.add_variable(alloca.name(), size, alloca.alignment(), Storage::Private)?;
         Ok(smallvec![self.code.leaf(Op::Variable(variable), Type::Ptr)])
     }
 
     /// The variable steps in order, then all constant ones as one.
-    pub fn element_address(&mut self, gep: Val<'m>) -> Result<Scalars> {
-        let (module, operands) = (self.shared.module, gep.operands());
+    pub fn element_address(&mut self, gep: llvm::Value<'m>) -> Result<Scalars> {
+        let operands = gep.operands();
         self.map(&operands, |code, x| {
             let (mut address, mut bytes) = code.split_address(x[0][0]);
-            let mut outer: Option<Ty> = None;
+            let mut outer: Option<llvm::Type> = None;
             for (index, operand) in x.iter().zip(&operands).skip(1) {
                 let index = code.address_index(&Int::new(index, integer_bits(operand.ty())?));
                 let known = code.function.signed_constant(index);
-                let element = match (outer.map(|ty| (ty, ty.shape())), known) {
+                let element = match (outer.map(|ty| (ty, ty.kind())), known) {
                     (None, _) => gep.indexed_type(),
-                    (Some((_, Shape::Array(element, _) | Shape::Vector(element, _))), _) => element,
-                    (Some((record, Shape::Struct(fields))), Some(field)) => {
-                        bytes = bytes.wrapping_add(module.field_offset(record, field as usize) as i64);
+                    (Some((_, TypeKind::Array(element, _) | TypeKind::Vector(element, _))), _) => element,
+                    (Some((record, TypeKind::Struct(fields))), Some(field)) => {
+                        bytes = bytes.wrapping_add(record.offset_of(field as usize) as i64);
                         outer = Some(fields[field as usize]);
                         continue;
                     }
                     _ => return unsupported(format_args!("the address `{gep}`")),
                 };
-                match (known, module.size_of(element) as i64) {
+                match (known, element.size() as i64) {
                     (Some(index), scale) => bytes = bytes.wrapping_add(index.wrapping_mul(scale)),
                     (None, 0) => {}
                     (None, scale) => address = code.emit(Op::Offset { base: address, index, scale }, Type::Ptr),
@@ -187,7 +192,7 @@ impl<'m> FunctionLifter<'_, 'm> {
         })
     }
 
-    pub fn memory(&mut self, instruction: Val<'m>, opcode: Opcode) -> Result<Scalars> {
+    pub fn memory(&mut self, instruction: llvm::Value<'m>, opcode: Opcode) -> Result<Scalars> {
         let (operands, order) = (instruction.operands(), order(instruction.ordering()));
         if opcode == Opcode::LLVMFence {
             self.code.emit(Op::Fence(order.unwrap_or(Order::Sequential)), Type::Void);
@@ -212,23 +217,18 @@ impl<'m> FunctionLifter<'_, 'm> {
         }
     }
 
-    fn members(&self, place: Place, ty: Ty) -> Result<Vec<Member>> {
-        let mut all = Vec::new();
-        members(self.shared.module, ty, 0, place.access.align, &mut all).map(|()| all)
-    }
-
-    fn load(&mut self, place: Place, ty: Ty) -> Result<Scalars> {
+    fn load(&mut self, place: Place, ty: llvm::Type) -> Result<Scalars> {
         let mut scalars = Scalars::new();
-        for (slots, runs) in self.members(place, ty)? {
+        for (slots, runs) in members_at(place, ty)? {
             let loaded = self.code.load_runs(place, &runs);
             scalars.extend(self.code.repack(&loaded, &run_slots(&runs), 0, &slots));
         }
         Ok(scalars)
     }
 
-    fn store(&mut self, place: Place, value: Val<'m>) -> Result<()> {
+    fn store(&mut self, place: Place, value: llvm::Value<'m>) -> Result<()> {
         let (scalars, mut done) = (self.scalars(value)?, 0);
-        for (slots, runs) in self.members(place, value.ty())? {
+        for (slots, runs) in members_at(place, value.ty())? {
             let values = self.code.repack(&scalars[done..], &slots, 0, &run_slots(&runs));
             self.code.store_runs(place, &runs, &values);
             done += slots.len();
@@ -236,14 +236,14 @@ impl<'m> FunctionLifter<'_, 'm> {
         Ok(())
     }
 
-    fn read_modify_write(&mut self, place: Place, op: Option<BinaryOp>, operand: Val<'m>) -> Result<Scalars> {
+    fn read_modify_write(&mut self, place: Place, op: Option<BinaryOp>, operand: llvm::Value<'m>) -> Result<Scalars> {
         let (Place { address, access }, operand) = (place, self.scalar(operand)?);
         let value = if op.is_none() { self.code.bits_of(operand) } else { operand };
         let old = self.code.emit(Op::Atomic { op, address, value, access }, self.code.ty(value));
         Ok(smallvec![self.code.cast(CastOp::Bits, old, self.code.ty(operand))])
     }
 
-    fn compare_exchange(&mut self, place: Place, expected: Val<'m>, value: Val<'m>) -> Result<Scalars> {
+    fn compare_exchange(&mut self, place: Place, expected: llvm::Value<'m>, value: llvm::Value<'m>) -> Result<Scalars> {
         let (Place { address, access }, expected, value) = (place, self.scalar(expected)?, self.scalar(value)?);
         let ty = self.code.ty(value);
         let [expected, value] = [expected, value].map(|operand| self.code.bits_of(operand));

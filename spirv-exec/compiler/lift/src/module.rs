@@ -2,7 +2,6 @@
 
 use crate::constant::write_constant;
 use crate::function::FunctionLifter;
-use crate::llvm::{DebugLocation, Declaration, Meta, Module, Scope, Val};
 use crate::slots::space;
 use crate::symbols::TypeReader;
 use crate::{Result, unsupported};
@@ -10,41 +9,28 @@ use rustc_hash::FxHashMap;
 use softwarp_abi::launch::ARENA_ALIGNMENT;
 use softwarp_abi::symbols::{Static, Symbols};
 use softwarp_ir::*;
+use softwarp_llvm::{self as llvm, DebugLocation, Declaration, Node, Scope};
 use std::sync::Arc;
 
 const GROUP_SCRATCH_BYTES: u64 = 8192;
 const MAX_TABLE_BYTES: u64 = 1 << 30;
 
+#[derive(Default)]
 pub struct ModuleLifter<'m> {
-    pub module: Module<'m>,
     pub kernel: Kernel,
     /// In the order of their ids. Those past the kernel's last function wait to be lifted.
-    functions: Arena<FunctionId, Val<'m>>,
-    function_ids: FxHashMap<Val<'m>, FunctionId>,
-    globals: FxHashMap<Val<'m>, VariableId>,
+    functions: Arena<FunctionId, llvm::Value<'m>>,
+    function_ids: FxHashMap<llvm::Value<'m>, FunctionId>,
+    globals: FxHashMap<llvm::Value<'m>, VariableId>,
     group_scratch: Option<VariableId>,
     locations: FxHashMap<DebugLocation<'m>, LocationId>,
     /// The file and the function.
     scopes: FxHashMap<Scope<'m>, (Arc<str>, Arc<str>)>,
-    source_variables: FxHashMap<(Meta<'m>, Option<DebugLocation<'m>>), SourceVariableId>,
+    source_variables: FxHashMap<(Node<'m>, Option<DebugLocation<'m>>), SourceVariableId>,
 }
 
 impl<'m> ModuleLifter<'m> {
-    pub fn new(module: Module<'m>) -> Self {
-        Self {
-            module,
-            kernel: Kernel::default(),
-            functions: Arena::default(),
-            function_ids: FxHashMap::default(),
-            globals: FxHashMap::default(),
-            group_scratch: None,
-            locations: FxHashMap::default(),
-            scopes: FxHashMap::default(),
-            source_variables: FxHashMap::default(),
-        }
-    }
-
-    pub fn lift(&mut self, entry: Val<'m>) -> Result<Kernel> {
+    pub fn lift(&mut self, entry: llvm::Value<'m>) -> Result<Kernel> {
         self.function(entry);
         while let Some(&next) = self.functions.get(FunctionId::from_index(self.kernel.functions.len())) {
             let function = FunctionLifter::lift(self, next, next == entry)?;
@@ -55,14 +41,14 @@ impl<'m> ModuleLifter<'m> {
 
     /// Describes the variables and locations of the kernel that was lifted.
     pub fn symbols(&self) -> Symbols {
-        let mut reader = TypeReader::new(self.module);
+        let mut reader = TypeReader::default();
         let mut symbols = Symbols::default();
         symbols.variables.resize(self.source_variables.len(), 0);
         for (&(variable, _), id) in &self.source_variables {
             symbols.variables[id.index()] = reader.variable(variable).1;
         }
         for (&global, id) in &self.globals {
-            let described = self.module.attached(global, "dbg").and_then(|expression| self.module.node(expression, 0));
+            let described = global.metadata("dbg").and_then(|expression| expression.operand(0).node());
             let named = described.map(|variable| reader.variable(variable)).filter(|(name, _)| !name.is_empty());
             symbols.statics.extend(named.map(|(name, ty)| Static { name, ty, variable: id.0 }));
         }
@@ -70,7 +56,7 @@ impl<'m> ModuleLifter<'m> {
         symbols.scopes.resize(self.locations.len(), Vec::new());
         let mut numbers = FxHashMap::default();
         for (location, id) in &self.locations {
-            for scope in self.module.scopes_around(location.scope()) {
+            for scope in location.scope().with_parents() {
                 let next = numbers.len() as u32;
                 symbols.scopes[id.index()].push(*numbers.entry(scope).or_insert(next));
             }
@@ -78,7 +64,7 @@ impl<'m> ModuleLifter<'m> {
         Symbols { types: reader.finish(), ..symbols }
     }
 
-    pub fn function(&mut self, function: Val<'m>) -> FunctionId {
+    pub fn function(&mut self, function: llvm::Value<'m>) -> FunctionId {
         *self.function_ids.entry(function).or_insert_with(|| self.functions.push(function))
     }
 
@@ -89,36 +75,18 @@ impl<'m> ModuleLifter<'m> {
         Ok(self.kernel.variables.push(Variable { name, size, align, storage }))
     }
 
-    pub fn global(&mut self, global: Val<'m>) -> Result<VariableId> {
+    pub fn global(&mut self, global: llvm::Value<'m>) -> Result<VariableId> {
         if let Some(&id) = self.globals.get(&global) {
             return Ok(id);
         }
-        let size = self.module.size_of(global.global_type());
+        let size = global.value_type().size();
         let align = match global.alignment() {
-            0 => self.module.align_of(global.global_type()),
+            0 => global.value_type().alignment(),
             align => align,
         };
-        let id = self.add_variable(global.name(), size, align, self.storage(global, size)?)?;
+        let id = self.add_variable(global.name(), size, align, storage(global, size)?)?;
         self.globals.insert(global, id);
         Ok(id)
-    }
-
-    fn storage(&self, global: Val<'m>, size: u64) -> Result<Storage> {
-        if let Some(offset) = self.module.attached_number(global, "softwarp.offset") {
-            return Ok(Storage::Program { offset });
-        }
-        let (name, space) = (global.name(), space(global.ty())?);
-        match global.initializer() {
-            _ if space == Space::Local => Ok(Storage::Local),
-            None => unsupported(format_args!("the variable `{name}`, which has no definition")),
-            _ if size > MAX_TABLE_BYTES => unsupported(format_args!("`{name}`, a table of {size} bytes")),
-            Some(initializer) if global.is_constant_global() || space == Space::Constant => {
-                let mut bytes = vec![0; size as usize];
-                write_constant(self.module, initializer, &mut bytes)?;
-                Ok(Storage::Constant { bytes })
-            }
-            Some(_) => unsupported(format_args!("the variable `{name}`, which is outside the program's data")),
-        }
     }
 
     pub fn group_scratch(&mut self) -> VariableId {
@@ -131,10 +99,10 @@ impl<'m> ModuleLifter<'m> {
         let chain = std::iter::successors(Some(location), |location| location.inlined_at());
         let new: Vec<_> = chain.take_while(|location| !self.locations.contains_key(location)).collect();
         for &location in new.iter().rev() {
-            let (file, function) = self.scopes.entry(location.scope()).or_insert_with_key(|&scope| {
-                let (file, function) = self.module.describe_scope(scope);
-                (file.into(), function.into())
-            });
+            let (file, function) = self
+                .scopes
+                .entry(location.scope())
+                .or_insert_with_key(|scope| (scope.file().into(), scope.function().into()));
             let (line, column) = location.line_and_column();
             let inlined_at = location.inlined_at().map(|call| self.locations[&call]);
             let lifted = Location { file: file.clone(), function: function.clone(), line, column, inlined_at };
@@ -147,5 +115,23 @@ impl<'m> ModuleLifter<'m> {
         let variable = SourceVariable { name: declaration.name, declared_at: self.location(declaration.location) };
         let key = (declaration.variable, declaration.location.inlined_at());
         *self.source_variables.entry(key).or_insert_with(|| self.kernel.source.variables.push(variable))
+    }
+}
+
+fn storage(global: llvm::Value, size: u64) -> Result<Storage> {
+    if let Some(offset) = global.metadata("softwarp.offset").and_then(|node| node.operand(0).integer()) {
+        return Ok(Storage::Program { offset });
+    }
+    let (name, space) = (global.name(), space(global.ty())?);
+    match global.initializer() {
+        _ if space == Space::Local => Ok(Storage::Local),
+        None => unsupported(format_args!("the variable `{name}`, which has no definition")),
+        _ if size > MAX_TABLE_BYTES => unsupported(format_args!("`{name}`, a table of {size} bytes")),
+        Some(initializer) if global.is_read_only() || space == Space::Constant => {
+            let mut bytes = vec![0; size as usize];
+            write_constant(initializer, &mut bytes)?;
+            Ok(Storage::Constant { bytes })
+        }
+        Some(_) => unsupported(format_args!("the variable `{name}`, which is outside the program's data")),
     }
 }

@@ -3,10 +3,10 @@
 //! An integer of an odd width lives zero-extended in the next wider type, and one of more than 64 bits in several
 //! `I64`, the least significant first. Vectors, arrays and structs are their elements in order.
 
-use crate::llvm::{Shape, Ty};
 use crate::{Result, unsupported};
 use smallvec::{SmallVec, smallvec};
 use softwarp_ir::{Space, Type, Value};
+use softwarp_llvm::{self as llvm, TypeKind};
 
 pub type Scalars = SmallVec<[Value; 4]>;
 pub type Slots = SmallVec<[Slot; 4]>;
@@ -50,20 +50,24 @@ pub fn integer_slots(bits: u32) -> Slots {
     }
 }
 
-pub fn slots(ty: Ty) -> Result<Slots> {
-    let all = match ty.shape() {
-        Shape::Void => Slots::new(),
-        Shape::Integer(bits @ ..=MAX_INTEGER_BITS) => integer_slots(bits),
-        Shape::Real(real) => smallvec![Slot::whole(real)],
-        Shape::Pointer(_) => smallvec![Slot::whole(Type::Ptr)],
-        Shape::Vector(element, count) | Shape::Array(element, count) => {
+pub fn slots(ty: llvm::Type) -> Result<Slots> {
+    let all = match ty.kind() {
+        TypeKind::Void => Slots::new(),
+        TypeKind::Integer(bits @ ..=MAX_INTEGER_BITS) => integer_slots(bits),
+        TypeKind::Real(16) => smallvec![Slot::whole(Type::F16)],
+        TypeKind::Real(32) => smallvec![Slot::whole(Type::F32)],
+        TypeKind::Real(_) => smallvec![Slot::whole(Type::F64)],
+        TypeKind::Pointer(_) => smallvec![Slot::whole(Type::Ptr)],
+        TypeKind::Vector(element, count) | TypeKind::Array(element, count) => {
             let one = slots(element)?;
             one.iter().copied().cycle().take(one.len().saturating_mul(count).min(MAX_SLOTS + 1)).collect()
         }
-        Shape::Struct(fields) => {
+        TypeKind::Struct(fields) => {
             fields.into_iter().map(slots).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect()
         }
-        Shape::Integer(_) | Shape::Other => return unsupported(format_args!("the type `{ty}`")),
+        TypeKind::Integer(_) | TypeKind::Function | TypeKind::Other => {
+            return unsupported(format_args!("the type `{ty}`"));
+        }
     };
     match all.len() {
         ..=MAX_SLOTS => Ok(all),
@@ -72,26 +76,26 @@ pub fn slots(ty: Ty) -> Result<Slots> {
 }
 
 /// The width of an integer, or of the integers of a vector. Pointers have 64.
-pub fn integer_bits(ty: Ty) -> Result<u32> {
-    match ty.lanes().0.shape() {
-        Shape::Integer(bits) => Ok(bits),
-        Shape::Pointer(_) => Ok(64),
+pub fn integer_bits(ty: llvm::Type) -> Result<u32> {
+    match ty.scalar().kind() {
+        TypeKind::Integer(bits) => Ok(bits),
+        TypeKind::Pointer(_) => Ok(64),
         _ => unsupported(format_args!("`{ty}` in place of an integer")),
     }
 }
 
 /// The position of a nested member's scalars among those of an aggregate.
-pub fn member_start(mut ty: Ty, path: &[u32]) -> Result<usize> {
+pub fn member_start(mut ty: llvm::Type, path: &[u32]) -> Result<usize> {
     let mut start = 0;
     for &index in path {
-        ty = match ty.shape() {
-            Shape::Struct(fields) => {
+        ty = match ty.kind() {
+            TypeKind::Struct(fields) => {
                 for &field in &fields[..index as usize] {
                     start += slots(field)?.len();
                 }
                 fields[index as usize]
             }
-            Shape::Array(element, _) => {
+            TypeKind::Array(element, _) => {
                 start += slots(element)?.len() * index as usize;
                 element
             }
@@ -102,8 +106,8 @@ pub fn member_start(mut ty: Ty, path: &[u32]) -> Result<usize> {
 }
 
 /// Where a pointer of this type points; `Private` for any other type.
-pub fn space(ty: Ty) -> Result<Space> {
-    let Shape::Pointer(number) = ty.lanes().0.shape() else { return Ok(Space::Private) };
+pub fn space(ty: llvm::Type) -> Result<Space> {
+    let TypeKind::Pointer(number) = ty.scalar().kind() else { return Ok(Space::Private) };
     Ok(match number {
         0 => Space::Private,
         // SYCL divides the global space into device and host memory.

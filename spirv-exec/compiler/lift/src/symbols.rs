@@ -1,15 +1,15 @@
 //! Reads the types and scopes of source variables, for the debugger.
 
-use crate::llvm::{Meta, Module};
 use rustc_hash::FxHashMap;
 use softwarp_abi::symbols::{Member, Shape, SourceType, TypeId};
+use softwarp_llvm::Node;
 
 // The operands of LLVM's debug nodes.
-const NAME: u32 = 2;
-const BASE_TYPE: u32 = 5;
-const ELEMENTS: u32 = 6;
-const VARIABLE_NAME: u32 = 1;
-const VARIABLE_TYPE: u32 = 3;
+const NAME: usize = 2;
+const BASE_TYPE: usize = 5;
+const ELEMENTS: usize = 6;
+const VARIABLE_NAME: usize = 1;
+const VARIABLE_TYPE: usize = 3;
 
 // DWARF's tags.
 const ARRAY: u16 = 0x01;
@@ -34,22 +34,18 @@ const ENCODINGS: [(&str, Shape); 4] = [
     ("DW_ATE_", Shape::Unsigned),
 ];
 
+#[derive(Default)]
 pub struct TypeReader<'m> {
-    module: Module<'m>,
-    ids: FxHashMap<Option<Meta<'m>>, TypeId>,
+    ids: FxHashMap<Option<Node<'m>>, TypeId>,
     /// Typedefs, with the types that they name, which may have been unfinished when they were met.
     aliases: Vec<(TypeId, TypeId)>,
     types: Vec<SourceType>,
 }
 
 impl<'m> TypeReader<'m> {
-    pub fn new(module: Module<'m>) -> Self {
-        Self { module, ids: FxHashMap::default(), aliases: Vec::new(), types: Vec::new() }
-    }
-
     /// The name and the type of a local or global variable.
-    pub fn variable(&mut self, variable: Meta<'m>) -> (String, TypeId) {
-        (self.module.node_text(variable, VARIABLE_NAME), self.read(self.module.node(variable, VARIABLE_TYPE)))
+    pub fn variable(&mut self, variable: Node<'m>) -> (String, TypeId) {
+        (variable.text(VARIABLE_NAME), self.read(variable.operand(VARIABLE_TYPE).node()))
     }
 
     pub fn finish(mut self) -> Vec<SourceType> {
@@ -60,13 +56,13 @@ impl<'m> TypeReader<'m> {
         self.types
     }
 
-    fn read(&mut self, node: Option<Meta<'m>>) -> TypeId {
+    fn read(&mut self, node: Option<Node<'m>>) -> TypeId {
         if let Some(&id) = self.ids.get(&node) {
             return id;
         }
         let id = self.types.len();
         self.ids.insert(node, id);
-        let name = node.map_or("void".into(), |node| self.module.node_text(node, NAME));
+        let name = node.map_or("void".into(), |node| node.text(NAME));
         self.types.push(SourceType { name, ..SourceType::default() });
         if let Some(node) = node {
             self.types[id] = self.describe(node, id);
@@ -74,12 +70,12 @@ impl<'m> TypeReader<'m> {
         id
     }
 
-    fn describe(&mut self, node: Meta<'m>, id: TypeId) -> SourceType {
-        let (name, size) = (self.types[id].name.clone(), node.size_and_offset().0);
-        let mut base = || self.read(self.module.node(node, BASE_TYPE));
-        let shape = match node.tag() {
+    fn describe(&mut self, node: Node<'m>, id: TypeId) -> SourceType {
+        let (name, size) = (self.types[id].name.clone(), node.size());
+        let mut base = || self.read(node.operand(BASE_TYPE).node());
+        let shape = match node.dwarf_tag() {
             BASIC => {
-                let text = self.module.node_source(node);
+                let text = node.to_string();
                 ENCODINGS.into_iter().find(|(encoding, _)| text.contains(encoding)).unwrap_or_default().1
             }
             tag @ (POINTER | REFERENCE | RVALUE_REFERENCE) => {
@@ -100,24 +96,19 @@ impl<'m> TypeReader<'m> {
             }
             ENUMERATION => Shape::Signed,
             STRUCTURE | CLASS | UNION => {
-                Shape::Record(self.elements(node).into_iter().filter_map(|it| self.member(it)).collect())
+                Shape::Record(elements(node).into_iter().filter_map(|it| self.member(it)).collect())
             }
             _ => Shape::Opaque,
         };
         SourceType { name, size, shape }
     }
 
-    fn elements(&self, node: Meta<'m>) -> Vec<Meta<'m>> {
-        let list = self.module.node(node, ELEMENTS);
-        (0..).map_while(|index| self.module.node(list?, index)).collect()
-    }
-
     /// An array of several dimensions becomes an array of arrays.
-    fn array(&mut self, node: Meta<'m>, mut element: TypeId) -> SourceType {
-        let is_vector = self.module.node_source(node).contains("DIFlagVector");
+    fn array(&mut self, node: Node<'m>, mut element: TypeId) -> SourceType {
+        let is_vector = node.to_string().contains("DIFlagVector");
         let (base, mut dimensions) = (self.types[element].name.clone(), String::new());
-        for range in self.elements(node).into_iter().rev() {
-            let count = self.module.node_operand(range, 0).and_then(|count| count.as_u64()).unwrap_or(0);
+        for range in elements(node).into_iter().rev() {
+            let count = range.operand(0).integer().unwrap_or(0);
             dimensions = format!("[{count}]{dimensions}");
             let size = self.types[element].size.saturating_mul(count);
             let shape = Shape::Array { element, count, is_vector };
@@ -127,17 +118,22 @@ impl<'m> TypeReader<'m> {
         self.types[element].clone()
     }
 
-    fn member(&mut self, node: Meta<'m>) -> Option<Member> {
-        if ![MEMBER, INHERITANCE].contains(&node.tag()) {
+    fn member(&mut self, node: Node<'m>) -> Option<Member> {
+        if ![MEMBER, INHERITANCE].contains(&node.dwarf_tag()) {
             return None;
         }
-        let text = self.module.node_source(node);
+        let text = node.to_string();
         // A bit field is shown as opaque rather than with its neighbours' bits.
-        let ty = self.module.node(node, BASE_TYPE).filter(|_| !text.contains("DIFlagBitField"));
+        let ty = node.operand(BASE_TYPE).node().filter(|_| !text.contains("DIFlagBitField"));
         (!text.contains("DIFlagStaticMember")).then(|| Member {
-            name: self.module.node_text(node, NAME),
-            offset: node.size_and_offset().1,
+            name: node.text(NAME),
+            offset: node.offset(),
             ty: self.read(ty),
         })
     }
+}
+
+fn elements(node: Node<'_>) -> Vec<Node<'_>> {
+    let list = node.operand(ELEMENTS).node().map(Node::operands).unwrap_or_default();
+    list.iter().map_while(|element| element.node()).collect()
 }

@@ -6,10 +6,10 @@
 use crate::Result;
 use crate::builder::Builder;
 use crate::function::FunctionLifter;
-use crate::llvm::Val;
 use crate::memory::{Place, Run, cover};
 use crate::slots::{Scalars, space};
 use softwarp_ir::*;
+use softwarp_llvm::{self as llvm, Position};
 
 const MAX_UNIT: u32 = 4;
 /// The most elements that are moved without a loop.
@@ -29,11 +29,11 @@ enum Source {
 }
 
 impl<'m> FunctionLifter<'_, 'm> {
-    pub fn transfer(&mut self, call: Val<'m>, kind: Transfer) -> Result<()> {
+    pub fn transfer(&mut self, call: llvm::Value<'m>, kind: Transfer) -> Result<()> {
         let operands = call.operands();
         let mut place = |argument: usize| -> Result<Place> {
-            let align = call.argument_attribute(argument, "align").unwrap_or(1).min(1 << 16) as u32;
-            let volatile = operands[3].as_u64() == Some(1);
+            let align = call.number_attribute(Position::Parameter(argument), "align").unwrap_or(1).min(1 << 16) as u32;
+            let volatile = operands[3].integer() == Some(1);
             let access = Access { space: space(operands[argument].ty())?, align, volatile, order: None };
             Ok(Place { address: self.scalar(operands[argument])?, access })
         };

@@ -2,14 +2,16 @@
 //!
 //! Its one argument is the id of the application that it serves, with which it ends.
 
+mod back_end;
 mod codegen;
 mod instrument;
 mod left_out;
 mod process;
 mod recent;
+mod wide_products;
 
-use inkwell::context::Context;
 use softwarp_abi::protocol::{FailureKind, Input, Reply, Request, receive, send};
+use softwarp_llvm::Context;
 use std::io::BufReader;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -39,7 +41,7 @@ fn serve() {
     while let Ok(request) = receive::<Request>(&mut requests) {
         process::blame_crashes_on(suspect(&request));
         process::limit_processor_time(reading_time(&request));
-        let context = Context::create();
+        let context = Context::default();
         let reply = match &request {
             Request::Build(build) => softwarp_front::build(&context, build).map(Reply::Built),
             Request::Generate(generate) => generator.generate(&context, generate).map(Reply::Generated),

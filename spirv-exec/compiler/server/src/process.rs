@@ -3,9 +3,8 @@
 //! After a crash nothing in the process can be trusted, so it answers the request with a failure and then replaces
 //! itself by a fresh copy, which keeps the socket. The other side sees only a failed build.
 
-use inkwell::llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
 use softwarp_abi::protocol::{Failure, FailureKind, Reply, send};
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CString, c_int};
 use std::io::Write;
 use std::os::fd::FromRawFd;
 use std::os::unix::net::UnixStream;
@@ -85,9 +84,9 @@ fn use_huge_pages() {
 /// To be called on the thread that serves, to which Rust has given a stack for signals.
 pub fn report_crashes() {
     std::panic::set_hook(Box::new(|panic| fail(&panic.to_string())));
-    // SAFETY: the handlers have the signatures that LLVM and the kernel expect, and a zeroed action is valid.
+    softwarp_llvm::on_fatal_error(fail);
+    // SAFETY: the handler has the signature that the kernel expects, and a zeroed action is valid.
     unsafe {
-        LLVMInstallFatalErrorHandler(Some(on_fatal_error));
         let mut action: libc::sigaction = std::mem::zeroed();
         action.sa_sigaction = on_signal as *const () as usize;
         // The signal must not be blocked in the fresh copy.
@@ -121,11 +120,6 @@ fn message(kind: FailureKind, cause: &str) -> Vec<u8> {
     let mut message = Vec::new();
     send(&mut message, &Reply::Failed(Failure { kind, log })).expect("a vector takes any bytes");
     message
-}
-
-extern "C" fn on_fatal_error(reason: *const c_char) {
-    // SAFETY: LLVM passes a C string.
-    fail(&unsafe { CStr::from_ptr(reason) }.to_string_lossy());
 }
 
 fn fail(cause: &str) -> ! {

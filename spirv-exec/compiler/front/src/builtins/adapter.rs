@@ -1,55 +1,53 @@
 //! Writes the body of a built-in that the library does not define as it was declared.
 
-use super::Failure;
+use super::emitter::Emitter;
 use super::pieces::Pieces;
 use super::recipe::{Recipe, Symbol, Transfer};
 use super::signature::Parameter;
-use super::writer::{Value, Writer, expect};
-use inkwell::IntPredicate;
-use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::module::{Linkage, Module};
-use inkwell::types::{BasicTypeEnum, FunctionType, VectorType};
-use inkwell::values::{FunctionValue, IntValue, PointerValue};
+use super::{LinkError, require};
+use softwarp_llvm::{Attribute, Builder, Linkage, Opcode, Position, Type, Value, address_space};
 
-const LOCAL_SPACE: u16 = 3;
+type Result<T> = std::result::Result<T, LinkError>;
 
-/// Defines a function of type `declared` that follows the recipe.
-pub fn define<'c>(
-    module: &Module<'c>,
-    pieces: &mut Pieces<'_, 'c>,
-    declared: FunctionType<'c>,
+/// Defines a function with this signature that follows the recipe.
+pub fn define<'m>(
+    pieces: &mut Pieces<'m, '_>,
+    signature: Type<'m>,
     parameters: &[Parameter],
     recipe: Recipe,
-) -> Result<FunctionValue<'c>, Failure> {
-    let context = module.get_context();
-    let function = module.add_function("builtin", declared, Some(Linkage::Internal));
-    for name in ["alwaysinline", "convergent", "nounwind"] {
-        let attribute = context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
-        function.add_attribute(AttributeLoc::Function, attribute);
-    }
-    let writer = Writer::new(context);
-    writer.builder.position_at_end(context.append_basic_block(function, ""));
-    let result = declared.get_return_type();
-    let mut adapter = Adapter { writer: &writer, pieces, arguments: function.get_params(), result };
-    match (adapter.follow(recipe, parameters)?, result) {
-        (Some(value), Some(result)) => writer.builder.build_return(Some(&writer.coerce(value, result)?))?,
-        (_, None) => writer.builder.build_return(None)?,
-        (None, Some(_)) => return Err(Failure::Types),
+) -> Result<Value<'m>> {
+    let function = pieces.module().add_function("builtin", signature);
+    function.set_linkage(Linkage::LLVMInternalLinkage);
+    function.add_attributes(Position::Function, &["alwaysinline", "convergent", "nounwind"].map(Attribute::Flag));
+    let (emitter, result) = (Emitter { builder: Builder::for_new_body(function) }, signature.result());
+    let mut adapter = Adapter { emitter: &emitter, pieces, arguments: function.parameters().collect(), result };
+    let returned = match adapter.follow(recipe, parameters)? {
+        _ if result.is_void() => None,
+        Some(value) => Some(emitter.coerce(value, result)?),
+        None => return Err(LinkError::Types),
     };
+    emitter.builder.finish_body(returned);
     Ok(function)
 }
 
 struct Adapter<'a, 'm, 'c> {
-    writer: &'a Writer<'c>,
+    emitter: &'a Emitter<'m>,
     pieces: &'a mut Pieces<'m, 'c>,
-    arguments: Vec<Value<'c>>,
-    result: Option<BasicTypeEnum<'c>>,
+    arguments: Vec<Value<'m>>,
+    result: Type<'m>,
 }
 
-impl<'c> Adapter<'_, '_, 'c> {
-    fn follow(&mut self, recipe: Recipe, parameters: &[Parameter]) -> Result<Option<Value<'c>>, Failure> {
+/// The memory that a transfer touches.
+struct Place<'m> {
+    address: Value<'m>,
+    ty: Type<'m>,
+    alignment: u32,
+}
+
+impl<'m> Adapter<'_, 'm, '_> {
+    fn follow(&mut self, recipe: Recipe, parameters: &[Parameter]) -> Result<Option<Value<'m>>> {
         match recipe {
-            Recipe::Call(symbol) => self.writer.call(self.pieces.declare(symbol)?, &self.arguments),
+            Recipe::Call(symbol) => self.emitter.call(self.pieces.declare(symbol)?, &self.arguments).map(Some),
             Recipe::Componentwise { scalar, width, mask } => {
                 self.componentwise(scalar, width, mask, parameters).map(Some)
             }
@@ -60,139 +58,127 @@ impl<'c> Adapter<'_, '_, 'c> {
             Recipe::Store(transfer) => self.store(transfer).map(|()| None),
             Recipe::Copy { scalars, width } => self.copy(scalars, width).map(Some),
             Recipe::Nothing => Ok(None),
-            Recipe::Printf => Err(Failure::Types),
+            Recipe::Printf => Err(LinkError::Types),
         }
     }
 
-    fn operands<const N: usize>(&self) -> Result<[Value<'c>; N], Failure> {
-        expect(self.arguments.as_slice())
+    fn operands<const N: usize>(&self) -> Result<[Value<'m>; N]> {
+        self.arguments.as_slice().try_into().map_err(|_| LinkError::Types)
     }
 
-    fn vector_result(&self) -> Result<VectorType<'c>, Failure> {
-        expect(self.result.ok_or(Failure::Types)?)
+    fn vector_result(&self) -> Result<Type<'m>> {
+        require(self.result.is_vector()).map(|()| self.result)
     }
 
-    fn componentwise(
-        &mut self,
-        scalar: Symbol,
-        width: u32,
-        mask: bool,
-        parameters: &[Parameter],
-    ) -> Result<Value<'c>, Failure> {
-        let (writer, callee, result) = (self.writer, self.pieces.declare(scalar)?, self.vector_result()?);
-        if result.get_size() != width || parameters.len() != self.arguments.len() {
-            return Err(Failure::Types);
-        }
-        writer.assemble(result.into(), |index| {
-            let split = |(&argument, parameter): (&Value<'c>, &Parameter)| match *parameter {
+    fn componentwise(&mut self, scalar: Symbol, width: u32, mask: bool, parameters: &[Parameter]) -> Result<Value<'m>> {
+        let (emitter, callee, result) = (self.emitter, self.pieces.declare(scalar)?, self.vector_result()?);
+        require(result.components() == width && parameters.len() == self.arguments.len())?;
+        emitter.assemble(result, |index| {
+            let split = |(&argument, parameter): (&Value<'m>, &Parameter)| match *parameter {
                 Parameter::Pointer(element, 2..) => {
-                    Ok(writer.offset(expect(argument)?, writer.integer(element.bits()), writer.word(index))?.into())
+                    emitter.element_address(argument, element.bits().into(), emitter.word(index))
                 }
-                _ => writer.component(argument, index),
+                _ => Ok(emitter.component(argument, index)),
             };
-            let arguments = self.arguments.iter().zip(parameters).map(split).collect::<Result<Vec<_>, _>>()?;
-            let value = writer.call(callee, &arguments)?.ok_or(Failure::Types)?;
+            let arguments = self.arguments.iter().zip(parameters).map(split).collect::<Result<Vec<_>>>()?;
+            let value = emitter.call(callee, &arguments)?;
             if !mask {
                 return Ok(value);
             }
-            let truth: IntValue = expect(writer.coerce(value, result.get_element_type())?)?;
-            Ok(writer.builder.build_int_neg(truth, "")?.into())
+            require(result.scalar().is_integer())?;
+            let truth = emitter.coerce(value, result.scalar())?;
+            Ok(emitter.builder.binary(Opcode::LLVMSub, truth.ty().zero(), truth))
         })
     }
 
-    fn top_bits(&self, all: bool) -> Result<Value<'c>, Failure> {
-        let (writer, [vector]) = (self.writer, self.operands()?);
-        let mut truth = writer.context.bool_type().const_int(all.into(), false);
-        for component in writer.components(vector)? {
-            let bit = writer.is_negative(component)?;
-            truth =
-                if all { writer.builder.build_and(truth, bit, "") } else { writer.builder.build_or(truth, bit, "") }?;
+    fn top_bits(&self, all: bool) -> Result<Value<'m>> {
+        let (emitter, [vector]) = (self.emitter, self.operands()?);
+        let opcode = if all { Opcode::LLVMAnd } else { Opcode::LLVMOr };
+        let mut truth = emitter.integer_type(1).constant(all.into());
+        for component in emitter.components(vector) {
+            truth = emitter.builder.binary(opcode, truth, emitter.is_negative(component)?);
         }
-        Ok(truth.into())
+        Ok(truth)
     }
 
-    fn select(&self) -> Result<Value<'c>, Failure> {
-        let (writer, [no, yes, condition]) = (self.writer, self.operands()?);
-        writer.assemble(self.vector_result()?.into(), |index| {
-            let chosen = writer.is_negative(writer.component(condition, index)?)?;
-            writer.select(chosen, writer.component(yes, index)?, writer.component(no, index)?)
+    fn select(&self) -> Result<Value<'m>> {
+        let (emitter, [no, yes, condition]) = (self.emitter, self.operands()?);
+        emitter.assemble(self.vector_result()?, |index| {
+            let chosen = emitter.is_negative(emitter.component(condition, index))?;
+            emitter.select(chosen, emitter.component(yes, index), emitter.component(no, index))
         })
     }
 
     /// A tree of selects, one level for each bit of the mask that counts. It folds away for a constant mask.
-    fn shuffle(&self) -> Result<Value<'c>, Failure> {
-        let (writer, (&mask, sources)) = (self.writer, self.arguments.split_last().ok_or(Failure::Types)?);
-        let sources = sources.iter().map(|source| writer.components(*source)).collect::<Result<Vec<_>, _>>()?.concat();
-        writer.assemble(self.vector_result()?.into(), |index| {
-            let position: IntValue = expect(writer.component(mask, index)?)?;
+    fn shuffle(&self) -> Result<Value<'m>> {
+        let (emitter, (&mask, sources)) = (self.emitter, self.arguments.split_last().ok_or(LinkError::Types)?);
+        require(mask.ty().scalar().is_integer())?;
+        let sources = Vec::from_iter(sources.iter().flat_map(|&source| emitter.components(source)));
+        emitter.assemble(self.vector_result()?, |index| {
+            let position = emitter.component(mask, index);
             let (mut candidates, mut bit) = (sources.clone(), 1);
             while candidates.len() > 1 {
-                let tested = writer.builder.build_and(position, position.get_type().const_int(bit, false), "")?;
-                let odd =
-                    writer.builder.build_int_compare(IntPredicate::NE, tested, tested.get_type().const_zero(), "")?;
-                let choose = |pair: &[Value<'c>]| writer.select(odd, pair[pair.len() - 1], pair[0]);
-                (candidates, bit) = (candidates.chunks(2).map(choose).collect::<Result<_, _>>()?, bit * 2);
+                let is_odd = emitter.is_not_zero(emitter.builder.and(position, position.ty().constant(bit)));
+                let choose = |pair: &[Value<'m>]| emitter.select(is_odd, pair[pair.len() - 1], pair[0]);
+                candidates = candidates.chunks(2).map(choose).collect::<Result<_>>()?;
+                bit *= 2;
             }
-            candidates.pop().ok_or(Failure::Types)
+            candidates.pop().ok_or(LinkError::Types)
         })
     }
 
-    /// The address, type and alignment of the memory that a transfer of `value` touches.
-    fn place(
-        &self,
-        transfer: Transfer,
-        value: BasicTypeEnum<'c>,
-        offset: Value<'c>,
-        base: Value<'c>,
-    ) -> Result<(PointerValue<'c>, BasicTypeEnum<'c>, u32), Failure> {
-        let writer = self.writer;
-        let (element, stored) = match (transfer.half, writer.context.i16_type()) {
-            (Some(_), half) if transfer.width == 1 => (half, half.into()),
-            (Some(_), half) => (half, half.vec_type(transfer.width).into()),
-            (None, _) => (writer.bits_of(expect::<VectorType, _>(value)?.get_element_type())?, value),
+    /// For a transfer of a `value`, at `offset` steps from `base`.
+    fn place(&self, transfer: Transfer, value: Type<'m>, offset: Value<'m>, base: Value<'m>) -> Result<Place<'m>> {
+        let (emitter, half) = (self.emitter, self.emitter.integer_type(16));
+        let ty = match transfer.half {
+            Some(_) if transfer.width == 1 => half,
+            Some(_) => half.vector(transfer.width),
+            None => require(value.is_vector()).map(|()| value)?,
         };
-        let index = writer.builder.build_int_nsw_mul(writer.to_word(offset)?, writer.word(transfer.stride), "")?;
-        Ok((writer.offset(expect(base)?, element, index)?, stored, element.get_bit_width() / 8))
+        require(ty.scalar().is_integer() || ty.scalar().is_real())?;
+        let index =
+            emitter.builder.multiply_without_signed_wrap(emitter.to_word(offset)?, emitter.word(transfer.stride));
+        let address = emitter.element_address(base, ty.scalar_bits(), index)?;
+        Ok(Place { address, ty, alignment: ty.scalar_bits() / 8 })
     }
 
     /// Halves are converted through a private copy, which dissolves, so that memory sees one wide access.
-    fn load(&mut self, transfer: Transfer) -> Result<Value<'c>, Failure> {
-        let (writer, [offset, base], result) = (self.writer, self.operands()?, self.result.ok_or(Failure::Types)?);
-        let (address, stored, align) = self.place(transfer, result, offset, base)?;
-        let loaded = writer.load(stored, address, align)?;
+    fn load(&mut self, transfer: Transfer) -> Result<Value<'m>> {
+        let (emitter, [offset, base]) = (self.emitter, self.operands()?);
+        let Place { address, ty, alignment } = self.place(transfer, self.result, offset, base)?;
+        let loaded = emitter.builder.load(ty, address, alignment);
         let Some(half) = transfer.half else { return Ok(loaded) };
-        let (convert, copy) = (self.pieces.declare(half)?, writer.builder.build_alloca(stored, "")?);
-        writer.store(loaded, copy, align)?;
-        writer.assemble(result, |index| {
-            writer.call(convert, &[writer.word(index).into(), copy.into()])?.ok_or(Failure::Types)
-        })
+        let (convert, copy) = (self.pieces.declare(half)?, emitter.builder.alloca(ty, ty.alignment()));
+        emitter.builder.store(loaded, copy, alignment);
+        emitter.assemble(self.result, |index| emitter.call(convert, &[emitter.word(index), copy]))
     }
 
-    fn store(&mut self, transfer: Transfer) -> Result<(), Failure> {
-        let (writer, [mut value, offset, base]) = (self.writer, self.operands()?);
-        let (address, stored, align) = self.place(transfer, value.get_type(), offset, base)?;
+    fn store(&mut self, transfer: Transfer) -> Result<()> {
+        let (emitter, [mut value, offset, base]) = (self.emitter, self.operands()?);
+        let Place { address, ty, alignment } = self.place(transfer, value.ty(), offset, base)?;
         if let Some(half) = transfer.half {
-            let (convert, copy) = (self.pieces.declare(half)?, writer.builder.build_alloca(stored, "")?);
+            let (convert, copy) = (self.pieces.declare(half)?, emitter.builder.alloca(ty, ty.alignment()));
             for index in 0..transfer.width {
-                writer.call(convert, &[writer.component(value, index)?, writer.word(index).into(), copy.into()])?;
+                emitter.call(convert, &[emitter.component(value, index), emitter.word(index), copy])?;
             }
-            value = writer.load(stored, copy, align)?;
+            value = emitter.builder.load(ty, copy, alignment);
         }
-        writer.store(value, address, align)
+        emitter.builder.store(value, address, alignment);
+        Ok(())
     }
 
     /// The stride applies to the side that is in global memory. The event passes through.
-    fn copy(&mut self, scalars: Symbol, width: u32) -> Result<Value<'c>, Failure> {
-        let one = self.writer.word(1).into();
+    fn copy(&mut self, scalars: Symbol, width: u32) -> Result<Value<'m>> {
+        let one = self.emitter.word(1);
         let (target, source, count, stride, event) = match *self.arguments {
             [target, source, count, event] => (target, source, count, one, event),
             [target, source, count, stride, event] => (target, source, count, stride, event),
-            _ => return Err(Failure::Types),
+            _ => return Err(LinkError::Types),
         };
-        let gathers = expect::<PointerValue, _>(target)?.get_type().get_address_space() == LOCAL_SPACE.into();
+        let gathers = target.ty().space().ok_or(LinkError::Types)? == address_space::LOCAL;
         let (target_stride, source_stride) = if gathers { (one, stride) } else { (stride, one) };
-        let arguments = [target, target_stride, source, source_stride, count, self.writer.word(width).into()];
-        self.writer.call(self.pieces.declare(scalars)?, &arguments)?;
+        let arguments = [target, target_stride, source, source_stride, count, self.emitter.word(width)];
+        self.emitter.call(self.pieces.declare(scalars)?, &arguments)?;
         Ok(event)
     }
 }

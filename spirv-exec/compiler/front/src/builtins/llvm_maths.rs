@@ -3,11 +3,8 @@
 use super::pieces::Pieces;
 use super::recipe::Recipe;
 use super::signature::{Parameter, Scalar, Signature};
-use super::writer::Writer;
-use super::{Failure, adapter, replace};
-use inkwell::module::Module;
-use inkwell::types::{BasicType, BasicTypeEnum, FunctionType};
-use inkwell::values::{BasicValue, FunctionValue, InstructionOpcode, InstructionValue};
+use super::{LinkError, adapter, replace};
+use softwarp_llvm::{Builder, Opcode, Type, TypeKind, Value};
 
 /// Intrinsics that have the name of the built-in that does their work.
 const SAME_NAME: [&str; 19] = [
@@ -15,69 +12,54 @@ const SAME_NAME: [&str; 19] = [
     "log2", "log10", "pow", "ldexp", "round",
 ];
 
-pub fn lower<'c>(module: &Module<'c>, pieces: &mut Pieces<'_, 'c>) -> Result<(), String> {
-    for function in module.get_functions().collect::<Vec<_>>() {
-        if let Some(name) = built_in_for(function) {
-            let defined = define(module, pieces, name, function.get_type());
-            replace(function, defined.map_err(|failure| failure.about(&format!("llvm.{name}")))?);
+pub fn lower(pieces: &mut Pieces) -> Result<(), String> {
+    for function in Vec::from_iter(pieces.module().functions()) {
+        if let Some(name) = built_in_for(&function.name()) {
+            lower_intrinsic(pieces, function, name).map_err(|error| error.about(&format!("llvm.{name}")))?;
             continue;
         }
-        let instructions = function.get_basic_block_iter().flat_map(|block| block.get_instructions());
-        for remainder in instructions.filter(|found| found.get_opcode() == InstructionOpcode::FRem).collect::<Vec<_>>()
-        {
-            lower_remainder(module, pieces, remainder).map_err(|failure| failure.about("frem"))?;
+        for remainder in function.instructions().filter(|instruction| instruction.is(Opcode::LLVMFRem)) {
+            lower_remainder(pieces, remainder).map_err(|error| error.about("frem"))?;
         }
     }
     Ok(())
 }
 
-fn built_in_for(function: FunctionValue) -> Option<&'static str> {
-    match function.get_name().to_str().ok()?.strip_prefix("llvm.")?.split('.').next()? {
+fn built_in_for(symbol: &str) -> Option<&'static str> {
+    match symbol.strip_prefix("llvm.")?.split('.').next()? {
         "powi" => Some("pown"),
         name => SAME_NAME.into_iter().find(|known| *known == name),
     }
 }
 
-fn lower_remainder<'c>(
-    module: &Module<'c>,
-    pieces: &mut Pieces<'_, 'c>,
-    remainder: InstructionValue<'c>,
-) -> Result<(), Failure> {
-    let operands: Vec<_> = remainder.get_operands().filter_map(|operand| operand?.value()).collect();
-    let real = operands[0].get_type();
-    let fmod = define(module, pieces, "fmod", real.fn_type(&[real.into(); 2], false))?;
-    let writer = Writer::new(module.get_context());
-    writer.builder.position_before(&remainder);
-    let call = writer.call(fmod, &operands)?.and_then(|call| call.as_instruction_value());
-    remainder.replace_all_uses_with(&call.ok_or(Failure::Types)?);
-    remainder.erase_from_basic_block();
+fn lower_intrinsic<'m>(pieces: &mut Pieces<'m, '_>, intrinsic: Value<'m>, name: &str) -> Result<(), LinkError> {
+    let parameters = Vec::from_iter(intrinsic.parameters().map(Value::ty));
+    replace(intrinsic, define(pieces, name, intrinsic.result_type(), &parameters)?)
+}
+
+fn lower_remainder<'m>(pieces: &mut Pieces<'m, '_>, remainder: Value<'m>) -> Result<(), LinkError> {
+    let fmod = define(pieces, "fmod", remainder.ty(), &[remainder.ty(); 2])?;
+    remainder.replace_and_erase(Builder::before(remainder).call(fmod, &remainder.operands()));
     Ok(())
 }
 
-fn define<'c>(
-    module: &Module<'c>,
-    pieces: &mut Pieces<'_, 'c>,
+fn define<'m>(
+    pieces: &mut Pieces<'m, '_>,
     name: &str,
-    declared: FunctionType<'c>,
-) -> Result<FunctionValue<'c>, Failure> {
-    let parameters = declared.get_param_types().into_iter().map(|declared| parameter(declared.try_into().ok()?));
-    let signature = Signature { name, parameters: parameters.collect::<Option<_>>().ok_or(Failure::Types)? };
-    let recipe = Recipe::for_signature(&signature).ok_or(Failure::Types)?;
-    adapter::define(module, pieces, declared, &signature.parameters, recipe)
+    result: Type<'m>,
+    types: &[Type<'m>],
+) -> Result<Value<'m>, LinkError> {
+    let parameters = types.iter().map(|&ty| parameter(ty)).collect::<Option<_>>().ok_or(LinkError::Types)?;
+    let signature = Signature { name, parameters };
+    let recipe = Recipe::for_signature(&signature).ok_or(LinkError::Types)?;
+    adapter::define(pieces, result.function(types), &signature.parameters, recipe)
 }
 
-fn parameter(declared: BasicTypeEnum) -> Option<Parameter<'static>> {
-    let (element, width) = match declared {
-        BasicTypeEnum::VectorType(vector) => (vector.get_element_type(), vector.get_size()),
-        scalar => (scalar, 1),
+fn parameter(ty: Type) -> Option<Parameter<'static>> {
+    let scalar = match ty.scalar().kind() {
+        TypeKind::Real(bits) => Scalar::Real { bits: bits as u8 },
+        TypeKind::Integer(32) => Scalar::INT,
+        _ => return None,
     };
-    match element {
-        BasicTypeEnum::FloatType(real) => {
-            Some(Parameter::Value(Scalar::Real { bits: real.get_bit_width() as u8 }, width))
-        }
-        BasicTypeEnum::IntType(integer) => {
-            (integer.get_bit_width() == 32).then_some(Parameter::Value(Scalar::INT, width))
-        }
-        _ => None,
-    }
+    Some(Parameter::Value(scalar, ty.components()))
 }

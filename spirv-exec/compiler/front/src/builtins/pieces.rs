@@ -1,15 +1,11 @@
 //! Brings functions of the library into a module. Only the bodies that are called are ever decoded.
 
-use super::Failure;
-use inkwell::llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2;
-use inkwell::llvm_sys::core::{LLVMCreateMemoryBufferWithMemoryRange, LLVMGetModuleContext};
-use inkwell::llvm_sys::linker::LLVMLinkModules2;
-use inkwell::module::{Linkage, Module};
-use inkwell::values::{FunctionValue, GlobalValue};
+use super::LinkError;
+use crate::normalize::set_target;
 use softwarp_builtins::{Piece, piece_of};
+use softwarp_llvm::{Linkage, Module, Value};
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::mem::ManuallyDrop;
 
 pub struct Pieces<'m, 'c> {
     module: &'m Module<'c>,
@@ -21,9 +17,14 @@ impl<'m, 'c> Pieces<'m, 'c> {
         Self { module, opened: BTreeMap::new() }
     }
 
-    /// Opens the piece that defines a symbol, so that [`Self::link`] brings the definition.
-    pub fn open(&mut self, symbol: &str) -> Result<&Module<'c>, Failure> {
-        let piece = piece_of(symbol).ok_or(Failure::Library)?;
+    /// The one that the pieces are for.
+    pub fn module(&self) -> &'m Module<'c> {
+        self.module
+    }
+
+    /// Opens the piece that defines a symbol.
+    pub fn open(&mut self, symbol: &str) -> Result<&Module<'c>, LinkError> {
+        let piece = piece_of(symbol).ok_or(LinkError::Library)?;
         Ok(match self.opened.entry(piece) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(open_lazily(piece, self.module)?),
@@ -31,50 +32,31 @@ impl<'m, 'c> Pieces<'m, 'c> {
     }
 
     /// Declares a function of the library. A declaration of that name with another type steps aside.
-    pub fn declare(&mut self, symbol: &str) -> Result<FunctionValue<'c>, Failure> {
-        let signature = self.open(symbol)?.get_function(symbol).ok_or(Failure::Library)?.get_type();
-        match self.module.get_function(symbol) {
-            Some(known) if known.get_type() == signature => return Ok(known),
-            Some(other) => other.as_global_value().set_name(&format!("{symbol}.declared")),
+    pub fn declare(&mut self, symbol: &str) -> Result<Value<'m>, LinkError> {
+        let module = self.module;
+        let signature = self.open(symbol)?.function(symbol).ok_or(LinkError::Library)?.value_type();
+        match module.function(symbol) {
+            Some(known) if known.value_type() == signature => return Ok(known),
+            Some(other) => other.set_name(&format!("{symbol}.declared")),
             None => {}
         }
-        Ok(self.module.add_function(symbol, signature, None))
+        Ok(module.add_function(symbol, signature))
     }
 
-    /// Defines all that the module declares from the opened pieces. Tells whether there were any.
-    pub fn link(self) -> Result<bool, Failure> {
-        let any = !self.opened.is_empty();
-        for piece in self.opened.into_values() {
-            // SAFETY: both modules are live in one context, and the linker takes over the second.
-            if unsafe { LLVMLinkModules2(self.module.as_mut_ptr(), ManuallyDrop::new(piece).as_mut_ptr()) } != 0 {
-                return Err(Failure::Library);
-            }
-        }
-        Ok(any)
+    /// Linking these defines all that the module declares from them.
+    pub fn into_opened(self) -> Vec<Module<'c>> {
+        self.opened.into_values().collect()
     }
 }
 
-pub fn globals<'c>(module: &Module<'c>) -> impl Iterator<Item = GlobalValue<'c>> {
-    module.get_functions().map(FunctionValue::as_global_value).chain(module.get_globals())
-}
-
-fn open_lazily<'c>(piece: Piece, destination: &Module<'c>) -> Result<Module<'c>, Failure> {
-    let bitcode = piece.bitcode();
-    // SAFETY: the bytes are static, the reader takes over the buffer, and the new module has no other owner.
-    let opened = unsafe {
-        let buffer = LLVMCreateMemoryBufferWithMemoryRange(bitcode.as_ptr().cast(), bitcode.len(), c"".as_ptr(), 0);
-        let mut opened = std::ptr::null_mut();
-        if LLVMGetBitcodeModuleInContext2(LLVMGetModuleContext(destination.as_mut_ptr()), buffer, &mut opened) != 0 {
-            return Err(Failure::Library);
-        }
-        Module::new(opened)
-    };
-    opened.set_triple(&destination.get_triple());
-    opened.set_data_layout(&destination.get_data_layout());
+fn open_lazily<'c>(piece: Piece, destination: &Module<'c>) -> Result<Module<'c>, LinkError> {
+    let mut opened =
+        Module::from_bitcode_lazily(destination.context(), piece.bitcode()).map_err(|_| LinkError::Library)?;
+    set_target(&mut opened);
     // The linker skips definitions of this kind unless something refers to them.
-    for global in globals(&opened).filter(|global| !global.is_declaration()) {
-        if global.get_linkage() == Linkage::External {
-            global.set_linkage(Linkage::LinkOnceODR);
+    for symbol in opened.symbols().filter(|symbol| !symbol.is_declaration()) {
+        if symbol.linkage() == Linkage::LLVMExternalLinkage {
+            symbol.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
         }
     }
     Ok(opened)

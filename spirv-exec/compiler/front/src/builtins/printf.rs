@@ -1,47 +1,42 @@
 //! Turns variadic calls of `printf` into the array of words that the host formats.
 
-use super::Failure;
+use super::emitter::Emitter;
 use super::pieces::Pieces;
-use super::writer::{Value, Writer};
-use inkwell::values::{BasicValue, FunctionValue, InstructionOpcode, InstructionValue, IntValue};
+use super::{LinkError, replace, require};
+use softwarp_llvm::{Builder, Opcode, Value};
 
-pub fn lower<'c>(printf: FunctionValue<'c>, pieces: &mut Pieces<'_, 'c>, writer: &Writer<'c>) -> Result<(), Failure> {
+pub fn lower<'m>(printf: Value<'m>, pieces: &mut Pieces<'m, '_>) -> Result<(), LinkError> {
     let print = pieces.declare("__print_words")?;
-    while let Some(usage) = printf.as_global_value().as_pointer_value().get_first_use() {
-        let user = Value::try_from(usage.get_user()).ok().and_then(|user| user.as_instruction_value());
-        let call = user.filter(|user| user.get_opcode() == InstructionOpcode::Call).ok_or(Failure::Types)?;
-        lower_call(call, print, writer)?;
-    }
-    super::replace(printf, print);
-    Ok(())
+    let calls = printf.users();
+    require(calls.iter().all(|call| call.callee() == Some(printf) && !call.operands().contains(&printf)))?;
+    calls.into_iter().try_for_each(|call| lower_call(call, print))?;
+    replace(printf, print)
 }
 
-fn lower_call<'c>(call: InstructionValue<'c>, print: FunctionValue<'c>, writer: &Writer<'c>) -> Result<(), Failure> {
-    let operands: Vec<_> = call.get_operands().filter_map(|operand| operand?.value()).collect();
-    let [format, arguments @ .., _callee] = operands.as_slice() else { return Err(Failure::Types) };
-    let entry = call.get_parent().and_then(|block| block.get_parent()?.get_first_basic_block());
-    let start = entry.and_then(|entry| entry.get_first_instruction()).ok_or(Failure::Types)?;
+fn lower_call<'m>(call: Value<'m>, print: Value<'m>) -> Result<(), LinkError> {
+    let (emitter, operands) = (Emitter { builder: Builder::before(call) }, call.operands());
+    let (&format, arguments) = operands.split_first().ok_or(LinkError::Types)?;
+    let components = Vec::from_iter(arguments.iter().flat_map(|&argument| emitter.components(argument)));
+    let words = components.into_iter().map(|value| word(&emitter, value)).collect::<Result<Vec<_>, _>>()?;
 
-    writer.builder.position_before(&call);
-    let components = arguments.iter().map(|argument| writer.components(*argument)).collect::<Result<Vec<_>, _>>()?;
-    let words = components.into_iter().flatten().map(|value| word(value, writer)).collect::<Result<Vec<_>, _>>()?;
-
-    let (word_type, count) = (writer.context.i64_type(), words.len() as u32);
-    writer.builder.position_before(&start);
-    let array = writer.builder.build_alloca(word_type.array_type(count.max(1)), "printed")?;
-    writer.builder.position_before(&call);
+    let count = words.len() as u32;
+    let array_type = emitter.integer_type(64).array(count.max(1).into());
+    let array = Builder::at_start(call.parent_function()).alloca(array_type, 8);
+    array.set_name("printed");
     for (index, word) in (0..).zip(words) {
-        writer.store(word.into(), writer.offset(array, word_type, writer.word(index))?, 8)?;
+        emitter.builder.store(word, emitter.element_address(array, 64, emitter.word(index))?, 8);
     }
-    let status = writer.call(print, &[*format, array.into(), writer.word(count).into()])?.ok_or(Failure::Types)?;
-    let status = status.as_instruction_value().filter(|status| status.get_type() == call.get_type());
-    call.replace_all_uses_with(&status.ok_or(Failure::Types)?);
-    call.erase_from_basic_block();
+    let status = emitter.call(print, &[format, array, emitter.word(count)])?;
+    require(status.ty() == call.ty())?;
+    call.replace_and_erase(status);
     Ok(())
 }
 
-fn word<'c>(value: Value<'c>, writer: &Writer<'c>) -> Result<IntValue<'c>, Failure> {
-    let Value::FloatValue(real) = value else { return writer.to_word(value) };
-    let double = writer.builder.build_float_cast(real, writer.context.f64_type(), "")?;
-    Ok(writer.builder.build_bit_cast(double, writer.context.i64_type(), "")?.into_int_value())
+/// A real is passed as the bits of a `double`.
+fn word<'m>(emitter: &Emitter<'m>, value: Value<'m>) -> Result<Value<'m>, LinkError> {
+    if !value.ty().is_real() {
+        return emitter.to_word(value);
+    }
+    let double = emitter.builder.cast(Opcode::LLVMFPExt, value, value.module().double_type());
+    Ok(emitter.builder.cast(Opcode::LLVMBitCast, double, emitter.integer_type(64)))
 }

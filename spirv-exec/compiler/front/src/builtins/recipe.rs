@@ -165,7 +165,7 @@ fn conversion(name: &str, parameters: &[Parameter]) -> Option<Recipe> {
 
 fn componentwise(name: &str, parameters: &[Parameter]) -> Option<Recipe> {
     let width = parameters.iter().map(|parameter| parameter.width()).max().filter(|width| *width > 1)?;
-    let splits = |parameter: &Parameter| parameter.shape().is_some_and(|(_, own)| own == 1 || own == width);
+    let splits = |parameter: &Parameter| parameter.scalar_and_width().is_some_and(|(_, own)| own == 1 || own == width);
     parameters.iter().all(splits).then_some(())?;
     let scalars: Vec<_> = parameters.iter().map(|parameter| parameter.component()).collect();
     Some(Recipe::Componentwise { scalar: overload(name, &scalars)?, width, mask: RELATIONALS.contains(&name) })

@@ -53,7 +53,7 @@ pub enum Parameter<'a> {
 
 impl Parameter<'_> {
     /// The element type and width of a value, or of what a pointer points to.
-    pub fn shape(self) -> Option<(Scalar, u32)> {
+    pub fn scalar_and_width(self) -> Option<(Scalar, u32)> {
         match self {
             Self::Value(scalar, width) | Self::Pointer(scalar, width) => Some((scalar, width)),
             Self::Enumeration | Self::Handle(_) => None,
@@ -61,7 +61,7 @@ impl Parameter<'_> {
     }
 
     pub fn width(self) -> u32 {
-        self.shape().map_or(1, |(_, width)| width)
+        self.scalar_and_width().map_or(1, |(_, width)| width)
     }
 
     pub fn component(self) -> Self {

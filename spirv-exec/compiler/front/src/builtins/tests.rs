@@ -1,18 +1,17 @@
+use super::link;
 use super::recipe::Recipe;
-use super::{link, name_of};
-use inkwell::context::Context;
-use inkwell::memory_buffer::MemoryBuffer;
+use softwarp_llvm::{Context, Module};
 
 /// Links a module that makes one call, and gives its text.
 fn linked(declarations: &str, body: &str) -> Result<String, String> {
-    let source = format!("{declarations}\ndefine void @kernel(ptr addrspace(1) %p) {{\n{body}\nret void\n}}\0");
-    let context = Context::create();
-    let buffer = MemoryBuffer::create_from_memory_range_copy(source.as_bytes(), "test");
-    let module = context.create_module_from_ir(buffer).unwrap();
-    link(&module)?;
+    let source = format!("{declarations}\ndefine void @kernel(ptr addrspace(1) %p) {{\n{body}\nret void\n}}");
+    let context = Context::default();
+    let mut module = Module::from_assembly(&context, source).unwrap();
+    crate::normalize::set_target(&mut module);
+    link(&mut module)?;
     module.verify().unwrap();
-    for function in module.get_functions().filter(|function| function.count_basic_blocks() == 0) {
-        let name = name_of(function.as_global_value());
+    for function in module.functions().filter(|function| function.is_declaration()) {
+        let name = function.name();
         assert!(name.starts_with("__softwarp_") || name.starts_with("llvm."), "{name} has no body");
     }
     Ok(module.to_string())
@@ -103,7 +102,7 @@ fn only_what_is_called_is_linked() {
 #[test]
 fn a_declaration_with_wrong_types_is_an_error() {
     let error = linked_call("float", "_Z3clzi", &["double"]).unwrap_err();
-    assert_eq!(error, "error: cannot link `clz`: it is used with types that it does not take");
+    assert_eq!(error, "cannot link `clz`: it is used with types that it does not take");
 }
 
 #[test]

@@ -4,10 +4,9 @@ use super::graph::{CallGraph, variables_used};
 use super::readable;
 use crate::builtins::is_builtin;
 use crate::failure::{Result, rejected};
-use crate::llvm::{Builder, Layout, Linkage, ModuleExt, Opcode, Space, Type, Value};
-use inkwell::module::Module;
 use rustc_hash::FxHashSet;
 use softwarp_abi::protocol::{Failure, FailureKind};
+use softwarp_llvm::{Builder, Linkage, Module, Opcode, Type, Value, address_space};
 
 const MOST_ERRORS: usize = 20;
 
@@ -18,34 +17,35 @@ const C_LIBRARY: &[&str] = &[
     "strcpy", "strlen", "strncmp", "strncpy", "time",
 ];
 
-struct Checker<'a, 'c> {
-    module: &'a Module<'c>,
-    graph: &'a CallGraph,
-    reported: FxHashSet<Value>,
+struct Validator<'a, 'm> {
+    module: &'m Module<'m>,
+    graph: &'a CallGraph<'m>,
+    /// The functions and variables that an error is about already.
+    reported: FxHashSet<Value<'m>>,
     errors: Vec<String>,
 }
 
 /// Checks all that the kernels reach.
-pub fn check(module: &Module) -> Result<CallGraph> {
+pub fn check<'m>(module: &'m Module) -> Result<CallGraph<'m>> {
     module.defined_functions().flat_map(Value::call_sites).for_each(adapt_samplers);
     let graph = CallGraph::new(module.kernels());
-    let mut checker = Checker { module, graph: &graph, reported: FxHashSet::default(), errors: Vec::new() };
+    let mut validator = Validator { module, graph: &graph, reported: FxHashSet::default(), errors: Vec::new() };
     if let Some((call, callee)) = graph.recursive_call.and_then(|call| Some((call, call.callee()?))) {
         let help = "a device has no call stack; turn the recursion into a loop";
-        checker.report(call, format!("`{}` is recursive", readable(callee)), "called by", help);
+        validator.report(call, format!("`{}` is recursive", readable(callee)), "called by", help);
     }
     for &function in &graph.order {
-        function.instructions().for_each(|instruction| checker.instruction(instruction));
-        variables_used(function, |variable, user| checker.variable(variable, user));
+        function.instructions().for_each(|instruction| validator.instruction(instruction));
+        variables_used(function, |variable, user| validator.variable(variable, user));
     }
-    match checker.errors.is_empty() {
+    match validator.errors.is_empty() {
         true => Ok(graph),
-        false => Err(Failure { kind: FailureKind::Rejected, log: checker.errors.concat() }),
+        false => Err(Failure { kind: FailureKind::Rejected, log: validator.errors.concat() }),
     }
 }
 
-impl Checker<'_, '_> {
-    fn instruction(&mut self, instruction: Value) {
+impl<'m> Validator<'_, 'm> {
+    fn instruction(&mut self, instruction: Value<'m>) {
         let (what, help) = match instruction.opcode() {
             Some(Opcode::LLVMCall) => return self.call(instruction),
             Some(Opcode::LLVMAlloca) if instruction.operand(0).integer().is_none() => {
@@ -60,14 +60,15 @@ impl Checker<'_, '_> {
         self.report(instruction, what.into(), "in", help);
     }
 
-    fn call(&mut self, call: Value) {
+    fn call(&mut self, call: Value<'m>) {
         let Some(callee) = call.callee().filter(|callee| callee.is_function()) else {
             let what = "a call goes through a pointer, or to inline assembly";
             return self.report(call, what.into(), "in", "a device has no function pointers; name the function");
         };
         let signature = callee.value_type();
         if callee.is_declaration() {
-            if !callee.is_intrinsic() && !callee.as_function().is_some_and(is_builtin) && self.reported.insert(callee) {
+            let is_provided = callee.is_intrinsic() || is_builtin(&callee.name());
+            if !is_provided && self.reported.insert(callee) {
                 let what = format!("no definition of `{}` for the device", readable(callee));
                 self.report(call, what, "called by", &self.help_for_undefined(callee));
             }
@@ -81,8 +82,11 @@ impl Checker<'_, '_> {
         }
     }
 
-    fn variable(&mut self, variable: Value, user: Value) {
-        if variable.is_declaration() && variable.ty().space() != Some(Space::LOCAL) && self.reported.insert(variable) {
+    fn variable(&mut self, variable: Value<'m>, user: Value<'m>) {
+        if variable.is_declaration()
+            && variable.ty().space() != Some(address_space::LOCAL)
+            && self.reported.insert(variable)
+        {
             let what = format!("no definition of the variable `{}` for the device", readable(variable));
             self.report(user, what, "used by", "define it in a file that you link");
         }
@@ -102,7 +106,7 @@ impl Checker<'_, '_> {
         }
     }
 
-    fn report(&mut self, instruction: Value, what: String, relation: &str, help: &str) {
+    fn report(&mut self, instruction: Value<'m>, what: String, relation: &str, help: &str) {
         if self.errors.len() == MOST_ERRORS {
             return;
         }
@@ -131,9 +135,9 @@ fn place(symbol: Value) -> String {
 }
 
 /// Checks that two symbols of one name, from different modules, can become one.
-pub fn check_agreement(layout: Layout, earlier: Value, later: Value) -> Result<()> {
+pub fn check_agreement(earlier: Value, later: Value) -> Result<()> {
     let is_strong = |symbol: Value| !symbol.is_declaration() && symbol.linkage() == Linkage::LLVMExternalLinkage;
-    let size = |symbol: Value| Some(symbol.value_type()).filter(|ty| ty.is_sized()).map_or(0, |ty| layout.size(ty));
+    let size = |symbol: Value| symbol.value_type().size();
     let conflict = if earlier.is_function() != later.is_function() {
         "is a function in one module and a variable in another"
     } else if is_strong(earlier) && is_strong(later) {
@@ -156,11 +160,11 @@ pub fn check_agreement(layout: Layout, earlier: Value, later: Value) -> Result<(
 /// A sampler is an integer in some modules and a pointer in others. This converts it in a call between the two.
 fn adapt_samplers(call: Value) {
     let Some(callee) = call.callee().filter(|callee| callee.value_type() != call.call_type()) else { return };
-    let are_samplers = |a: Type, b: Type| a.is_integer() && b.space() == Some(Space::CONSTANT);
+    let are_samplers = |a: Type, b: Type| a.is_integer() && b.space() == Some(address_space::CONSTANT);
     let agree = |a: Type, b: Type| a == b || are_samplers(a, b) || are_samplers(b, a);
-    let pairs = || call.arguments().zip(callee.parameters());
-    if call.ty() == callee.value_type().result()
-        && call.arguments().len() == callee.parameters().len()
+    let pairs = || call.operands().into_iter().zip(callee.parameters());
+    if call.ty() == callee.result_type()
+        && call.operands().len() == callee.parameter_count()
         && pairs().all(|(argument, parameter)| agree(argument.ty(), parameter.ty()))
     {
         let builder = Builder::before(call);

@@ -1,36 +1,38 @@
 //! Who calls whom.
 
-use crate::llvm::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
+use softwarp_llvm::Value;
 
 /// The functions that some roots reach.
 #[derive(Default)]
-pub struct CallGraph {
+pub struct CallGraph<'m> {
     /// Callees come before their callers, unless there is recursion.
-    pub order: Vec<Value>,
+    pub order: Vec<Value<'m>>,
     /// A call that closes a cycle, if there is one.
-    pub recursive_call: Option<Value>,
-    nodes: FxHashMap<Value, Node>,
+    pub recursive_call: Option<Value<'m>>,
+    nodes: FxHashMap<Value<'m>, Node<'m>>,
 }
 
-struct Node {
+struct Node<'m> {
     /// The call through which the function was first reached; `None` for a root.
-    reached_by: Option<Value>,
+    reached_by: Option<Value<'m>>,
     /// Once for each call.
-    callees: Vec<Value>,
+    callees: Vec<Value<'m>>,
     finished: bool,
 }
 
-impl CallGraph {
-    pub fn new(roots: impl IntoIterator<Item = Value>) -> Self {
+impl<'m> CallGraph<'m> {
+    pub fn new(roots: impl IntoIterator<Item = Value<'m>>) -> Self {
         let mut graph = Self::default();
         roots.into_iter().for_each(|root| graph.visit(root, None));
         graph
     }
 
-    fn visit(&mut self, function: Value, reached_by: Option<Value>) {
+    fn visit(&mut self, function: Value<'m>, reached_by: Option<Value<'m>>) {
         if let Some(node) = self.nodes.get(&function) {
-            self.recursive_call = self.recursive_call.or(reached_by.filter(|_| !node.finished));
+            if !node.finished && self.recursive_call.is_none() {
+                self.recursive_call = reached_by;
+            }
             return;
         }
         self.nodes.insert(function, Node { reached_by, callees: Vec::new(), finished: false });
@@ -43,17 +45,17 @@ impl CallGraph {
         self.order.push(function);
     }
 
-    pub fn contains(&self, function: Value) -> bool {
+    pub fn contains(&self, function: Value<'m>) -> bool {
         self.nodes.contains_key(&function)
     }
 
     /// Once for each call.
-    pub fn callees(&self, function: Value) -> &[Value] {
+    pub fn callees(&self, function: Value<'m>) -> &[Value<'m>] {
         &self.nodes[&function].callees
     }
 
     /// A function and all that it reaches.
-    pub fn reach(&self, function: Value) -> Vec<Value> {
+    pub fn reach(&self, function: Value<'m>) -> Vec<Value<'m>> {
         let (mut found, mut seen, mut next) = (vec![function], FxHashSet::from_iter([function]), 0);
         while let Some(&caller) = found.get(next) {
             found.extend(self.callees(caller).iter().filter(|&&callee| seen.insert(callee)));
@@ -63,21 +65,25 @@ impl CallGraph {
     }
 
     /// An instruction, then the calls that lead to it, back to a root.
-    pub fn chain(&self, instruction: Value) -> impl Iterator<Item = Value> {
+    pub fn chain(&self, instruction: Value<'m>) -> impl Iterator<Item = Value<'m>> {
         std::iter::successors(Some(instruction), |step| self.nodes.get(&step.parent_function())?.reached_by)
     }
 }
 
-/// The variables that a function names, itself or within constant expressions.
-pub fn variables_used(function: Value, mut visit: impl FnMut(Value, Value)) {
+/// Visits each variable that a function names, itself or within constants, with the first instruction that does.
+pub fn variables_used<'m>(function: Value<'m>, mut visit: impl FnMut(Value<'m>, Value<'m>)) {
+    let may_hold_variable = |operand: &Value| operand.is_variable() || operand.is_compound_constant();
     let mut seen = FxHashSet::default();
     for instruction in function.instructions() {
-        let mut pending: Vec<_> = instruction.operands().filter(|operand| operand.is_composite_or_variable()).collect();
+        let mut pending = Vec::from_iter(instruction.operands().into_iter().filter(may_hold_variable));
         while let Some(constant) = pending.pop() {
-            match constant.is_variable() {
-                _ if !seen.insert(constant) => {}
-                true => visit(constant, instruction),
-                false => pending.extend(constant.operands().filter(|operand| operand.is_composite_or_variable())),
+            if !seen.insert(constant) {
+                continue;
+            }
+            if constant.is_variable() {
+                visit(constant, instruction);
+            } else {
+                pending.extend(constant.operands().into_iter().filter(may_hold_variable));
             }
         }
     }

@@ -2,28 +2,25 @@
 
 use super::graph::{CallGraph, variables_used};
 use crate::failure::{Result, rejected};
-use crate::llvm::{Layout, ModuleExt, Opcode, Space, Type, TypeKind, Value};
 use crate::normalize::{UNIFORM_GROUPS, is_word};
-use inkwell::module::Module;
 use rustc_hash::{FxHashMap, FxHashSet};
 use softwarp_abi::program::{ArgumentInfo, ArgumentKind, ImageAccess, KernelInfo};
+use softwarp_llvm::{Metadata, Module, Opcode, Type, Value, address_space};
 
-pub fn describe(module: &Module, graph: &CallGraph) -> Result<Vec<KernelInfo>> {
-    let layout = module.layout();
-    let memory: FxHashMap<_, _> =
-        graph.order.iter().map(|&function| (function, Memory::of(layout, function))).collect();
-    let describe = |kernel: Value| {
+pub fn describe<'m>(module: &'m Module, graph: &CallGraph<'m>) -> Result<Vec<KernelInfo>> {
+    let memory: FxHashMap<_, _> = graph.order.iter().map(|&function| (function, MemoryUse::of(function))).collect();
+    let describe = |kernel: Value<'m>| {
         let used: Vec<_> = graph.reach(kernel).iter().map(|function| &memory[function]).collect();
         let locals: FxHashSet<_> = used.iter().flat_map(|memory| &memory.local_variables).collect();
         Ok(KernelInfo {
-            name: kernel.name().into_owned(),
-            arguments: arguments(layout, kernel)?,
-            attributes: attributes(layout, kernel),
+            name: kernel.name(),
+            arguments: arguments(kernel)?,
+            attributes: attributes(kernel),
             required_local_size: sizes(kernel, "reqd_work_group_size"),
             required_sub_group_size: numbers(kernel, "intel_reqd_sub_group_size").first().copied(),
             required_sub_groups: numbers(kernel, "reqd_num_sub_groups").first().copied(),
             uniform_groups: kernel.has_mark(UNIFORM_GROUPS),
-            local_bytes: locals.iter().map(|variable| layout.size(variable.value_type())).fold(0, u64::saturating_add),
+            local_bytes: locals.iter().map(|variable| variable.value_type().size()).fold(0, u64::saturating_add),
             private_bytes: used.iter().map(|memory| memory.private_bytes).fold(0, u64::saturating_add),
         })
     };
@@ -31,35 +28,35 @@ pub fn describe(module: &Module, graph: &CallGraph) -> Result<Vec<KernelInfo>> {
 }
 
 /// What one function declares.
-struct Memory {
-    local_variables: Vec<Value>,
+struct MemoryUse<'m> {
+    local_variables: Vec<Value<'m>>,
     /// Arrays and structs only, since the rest goes to registers.
     private_bytes: u64,
 }
 
-impl Memory {
-    fn of(layout: Layout, function: Value) -> Self {
+impl<'m> MemoryUse<'m> {
+    fn of(function: Value<'m>) -> Self {
         let mut local_variables = Vec::new();
         variables_used(function, |variable, _| local_variables.push(variable));
-        local_variables.retain(|variable| variable.ty().space() == Some(Space::LOCAL));
+        local_variables.retain(|variable| variable.ty().space() == Some(address_space::LOCAL));
         let types = function.instructions().filter(|i| i.is(Opcode::LLVMAlloca)).map(Value::allocated_type);
-        let sizes = types.filter(|ty| ty.is_aggregate()).map(|ty| layout.size(ty));
+        let sizes = types.filter(|ty| ty.is_aggregate()).map(|ty| ty.size());
         Self { local_variables, private_bytes: sizes.fold(0, u64::saturating_add) }
     }
 }
 
-pub fn arguments(layout: Layout, kernel: Value) -> Result<Vec<ArgumentInfo>> {
+pub fn arguments(kernel: Value) -> Result<Vec<ArgumentInfo>> {
     let [names, types, base_types, accesses, qualifiers, max_bytes] =
         ["name", "type", "base_type", "access_qual", "type_qual", "max_bytes"]
-            .map(|property| kernel.metadata(&format!("kernel_arg_{property}")).unwrap_or_default());
+            .map(|property| property_of(kernel, &format!("kernel_arg_{property}")));
     let describe = |(index, parameter): (usize, Value)| {
-        let get = |list: &[Value]| list.get(index).and_then(|entry| entry.string());
+        let get = |list: &[Metadata]| list.get(index).and_then(Metadata::text).map(String::from);
         let base_type = get(&base_types).or_else(|| get(&types)).unwrap_or_default();
         let (qualifiers, access) = (get(&qualifiers).unwrap_or_default(), get(&accesses).unwrap_or_default());
         let kind = match kernel.by_value_type(index) {
-            Some(ty) => composite(layout, ty),
+            Some(ty) => composite(ty),
             None if qualifiers.contains("pipe") => None,
-            None => kind(layout, parameter, &base_type),
+            None => kind(parameter, &base_type),
         };
         let kind = kind.ok_or_else(|| {
             let (name, ty) = (kernel.name(), get(&types).unwrap_or_else(|| parameter.ty().to_string()));
@@ -83,28 +80,32 @@ pub fn arguments(layout: Layout, kernel: Value) -> Result<Vec<ArgumentInfo>> {
     kernel.parameters().enumerate().map(describe).collect()
 }
 
-fn kind(layout: Layout, parameter: Value, base_type: &str) -> Option<ArgumentKind> {
+fn kind(parameter: Value, base_type: &str) -> Option<ArgumentKind> {
     let ty = parameter.ty();
     let is_image = ["image1d", "image2d", "image3d"].iter().any(|prefix| base_type.starts_with(prefix));
     match ty.space() {
         _ if base_type == "sampler_t" && is_word(parameter) => Some(ArgumentKind::Sampler),
         Some(_) if is_image && base_type.ends_with("_t") => Some(ArgumentKind::Image),
-        Some(Space::GLOBAL | Space::GENERIC) => Some(ArgumentKind::Global),
-        Some(Space::CONSTANT) => Some(ArgumentKind::Constant),
-        Some(Space::LOCAL) => Some(ArgumentKind::Local),
+        Some(address_space::GLOBAL | address_space::GENERIC) => Some(ArgumentKind::Global),
+        Some(address_space::CONSTANT) => Some(ArgumentKind::Constant),
+        Some(address_space::LOCAL) => Some(ArgumentKind::Local),
         Some(_) => None,
-        None if ty.is_aggregate() || ty.lanes().is_some() => composite(layout, ty),
-        None => (ty.is_sized() && layout.size(ty) <= 8).then(|| ArgumentKind::Scalar { size: layout.size(ty) as u32 }),
+        None if ty.is_aggregate() || ty.is_vector() => composite(ty),
+        None => (ty.is_sized() && ty.size() <= 8).then(|| ArgumentKind::Scalar { size: ty.size() as u32 }),
     }
 }
 
-fn composite(layout: Layout, ty: Type) -> Option<ArgumentKind> {
-    Some(ArgumentKind::Composite { size: ty.is_sized().then(|| layout.size(ty))?.try_into().ok()? })
+fn composite(ty: Type) -> Option<ArgumentKind> {
+    Some(ArgumentKind::Composite { size: ty.is_sized().then(|| ty.size())?.try_into().ok()? })
+}
+
+/// Empty if the kernel does not have it.
+fn property_of<'m>(kernel: Value<'m>, name: &str) -> Vec<Metadata<'m>> {
+    kernel.metadata(name).map(|node| node.operands()).unwrap_or_default()
 }
 
 fn numbers(kernel: Value, name: &str) -> Vec<u32> {
-    let operands = kernel.metadata(name).unwrap_or_default();
-    operands.iter().filter_map(|operand| operand.integer()?.try_into().ok()).collect()
+    property_of(kernel, name).iter().filter_map(|operand| operand.integer()?.try_into().ok()).collect()
 }
 
 /// Dimensions that are left out are 1.
@@ -113,24 +114,24 @@ fn sizes(kernel: Value, name: &str) -> Option<[u32; 3]> {
     (!numbers.is_empty()).then(|| std::array::from_fn(|dimension| numbers.get(dimension).copied().unwrap_or(1)))
 }
 
-fn attributes(layout: Layout, kernel: Value) -> String {
+fn attributes(kernel: Value) -> String {
     let numeric = ["reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size"].map(|name| {
         let numbers: Vec<_> = numbers(kernel, name).iter().map(u32::to_string).collect();
         (!numbers.is_empty()).then(|| format!("{name}({})", numbers.join(",")))
     });
-    Vec::from_iter(numeric.into_iter().chain([type_hint(layout, kernel)]).flatten()).join(" ")
+    Vec::from_iter(numeric.into_iter().chain([type_hint(kernel)]).flatten()).join(" ")
 }
 
-fn type_hint(layout: Layout, kernel: Value) -> Option<String> {
-    let [example, signed] = kernel.metadata("vec_type_hint")?[..] else { return None };
-    let lanes = example.ty().lanes();
-    let element = example.ty().scalar();
-    let name = match element.kind() {
-        TypeKind::LLVMIntegerTypeKind => {
-            let name = ["char", "short", "int", "long"].get(layout.size(element).ilog2() as usize)?;
-            format!("{}{name}", if signed.integer() == Some(0) { "u" } else { "" })
-        }
-        _ => element.to_string(),
+fn type_hint(kernel: Value) -> Option<String> {
+    let [example, is_signed] = &property_of(kernel, "vec_type_hint")[..] else { return None };
+    let ty = example.value()?.ty();
+    let scalar = if ty.scalar().is_integer() {
+        let name = ["char", "short", "int", "long"].get(ty.scalar().size().ilog2() as usize)?;
+        let sign = if is_signed.integer() == Some(0) { "u" } else { "" };
+        format!("{sign}{name}")
+    } else {
+        ty.scalar().to_string()
     };
-    Some(format!("vec_type_hint({name}{})", lanes.map(|lanes| lanes.to_string()).unwrap_or_default()))
+    let length = if ty.is_vector() { ty.components().to_string() } else { String::new() };
+    Some(format!("vec_type_hint({scalar}{length})"))
 }

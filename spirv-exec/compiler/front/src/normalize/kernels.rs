@@ -1,29 +1,26 @@
 //! The ways in which versions of clang write a kernel.
 
 use super::UNIFORM_GROUPS;
-use crate::llvm::{Attribute, ModuleExt, Position, Value};
-use inkwell::module::Module;
+use softwarp_llvm::Module;
 
 /// Since version 21, clang puts a kernel's code in a function of this name, which the kernel and its callers call.
 const TWIN_PREFIX: &str = "__clang_ocl_kern_imp_";
 
 /// SPIR 1.2 and 2.0 list the kernels in one node, each with its named properties.
 pub fn attach_old_metadata(module: &Module) {
-    let entries = module.named_metadata(c"opencl.kernels");
-    for entry in entries.iter().filter_map(|entry| entry.node()) {
-        let Some((&kernel, properties)) = entry.split_first().filter(|(first, _)| first.is_function()) else {
-            continue;
-        };
+    for entry in module.named_metadata(c"opencl.kernels") {
+        let Some(kernel) = entry.operand(0).value().filter(|kernel| kernel.is_function()) else { continue };
         kernel.make_kernel();
-        for property in properties.iter().filter_map(|property| property.node()) {
-            if let Some(name) = property.first().and_then(|name| name.string()).filter(|name| is_property(name)) {
-                kernel.set_metadata(&name, &property[1..]);
+        for property in entry.operands().iter().filter_map(|property| property.node()) {
+            let name = property.text(0);
+            if is_property(&name) {
+                kernel.set_metadata(&name, &property.operands()[1..]);
             }
         }
     }
-    let major_version = |node: &Value| node.node()?.first()?.integer();
-    if module.named_metadata(c"opencl.ocl.version").first().and_then(major_version) == Some(1) {
-        module.kernels().for_each(|kernel| kernel.add_attribute(Position::Function, Attribute::Mark(UNIFORM_GROUPS)));
+    let major_version = module.named_metadata(c"opencl.ocl.version").first().and_then(|node| node.operand(0).integer());
+    if major_version == Some(1) {
+        module.kernels().for_each(|kernel| kernel.add_mark(UNIFORM_GROUPS));
     }
 }
 
@@ -37,6 +34,7 @@ pub fn merge_twins(module: &Module) {
         let Some(name) = twin.name().strip_prefix(TWIN_PREFIX).map(String::from) else { continue };
         match module.function(&name) {
             None => twin.set_name(&name),
+            Some(kernel) if kernel.ty() != twin.ty() => {}
             Some(kernel) if kernel.value_type() != twin.value_type() => {}
             Some(kernel) => {
                 if !twin.is_declaration() {

@@ -7,9 +7,8 @@ mod components;
 mod kernels;
 
 use crate::failure::{Result, rejected};
-use crate::llvm::{Attribute, Builder, Linkage, ModuleExt, Position, Value};
 use crate::options::Options;
-use inkwell::module::Module;
+use softwarp_llvm::{Builder, FastMath, Linkage, Module, Position, Value};
 use std::ffi::CStr;
 
 /// Marks a kernel whose local size must divide its global size.
@@ -25,10 +24,10 @@ pub const STRICT_ALIASING: &str = "softwarp.strict-aliasing";
 
 const TRIPLE: &CStr = c"spir64-unknown-unknown";
 /// SPIR's layout. Naming the native integers keeps LLVM from inventing other widths.
-const LAYOUT: &CStr =
+const DATA_LAYOUT: &CStr =
     c"e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-n8:16:32:64-G1";
 
-pub fn normalize(module: &Module) -> Result<()> {
+pub fn normalize(module: &mut Module) -> Result<()> {
     set_target(module);
     drop_special_variables(module)?;
     module.erase_target_types();
@@ -41,13 +40,13 @@ pub fn normalize(module: &Module) -> Result<()> {
         for call in function.call_sites() {
             drop_hindrances(call);
         }
-        components::narrow_stores(module.layout(), function);
+        components::narrow_stores(function);
     }
     Ok(())
 }
 
-pub fn set_target(module: &Module) {
-    module.set_target(TRIPLE, LAYOUT);
+pub fn set_target(module: &mut Module) {
+    module.set_target(TRIPLE, DATA_LAYOUT);
 }
 
 /// Records in a module the options that affect its code.
@@ -60,18 +59,15 @@ pub fn apply_options(module: &Module, options: &Options) {
         (options.strict_aliasing, STRICT_ALIASING),
     ];
     for (_, mark) in marks.into_iter().filter(|(wanted, _)| *wanted) {
-        module
-            .defined_functions()
-            .for_each(|function| function.add_attribute(Position::Function, Attribute::Mark(mark)));
+        module.defined_functions().for_each(|function| function.add_mark(mark));
     }
-    let instructions = || module.functions().flat_map(Value::instructions);
     if options.unoptimized {
-        instructions().for_each(Value::drop_poison_flags);
+        module.instructions().for_each(Value::drop_poison_flags);
     }
     // Only the module's producer knows where the program forbade contraction, and it has flagged the rest.
-    let flags = options.fast_math & !inkwell::llvm_sys::LLVMFastMathAllowContract;
-    if flags != 0 {
-        instructions().for_each(|instruction| instruction.add_fast_math_flags(flags));
+    let flags = options.fast_math - FastMath::CONTRACT;
+    if !flags.is_empty() {
+        module.instructions().for_each(|instruction| instruction.add_fast_math(flags));
     }
 }
 
@@ -102,7 +98,7 @@ fn drop_special_variables(module: &Module) -> Result<()> {
 
 fn lower_sampler_initializers(module: &Module) {
     for call in module.calls_of("__translate_sampler_initializer") {
-        if let Some(bits) = call.arguments().next().filter(|bits| bits.ty().is_integer() && is_word(call)) {
+        if let Some(bits) = call.operands().first().copied().filter(|bits| bits.ty().is_integer() && is_word(call)) {
             call.replace_and_erase(Builder::before(call).convert(bits, call.ty()));
         }
     }
@@ -110,7 +106,7 @@ fn lower_sampler_initializers(module: &Module) {
 
 /// Whether a value is an integer or a pointer: the two forms that a sampler takes.
 pub fn is_word(value: Value) -> bool {
-    value.ty().is_integer() || value.ty().space().is_some()
+    value.ty().is_integer() || value.ty().is_pointer()
 }
 
 fn drop_hindrances(function_or_call: Value) {

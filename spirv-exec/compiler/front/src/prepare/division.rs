@@ -9,23 +9,22 @@
 //! | unsigned | the divisor is `umax(divisor, 1)` | LLVM can still narrow it, or make it a shift |
 //! | signed | a call of an unknown pure function | a guard against overflow would make a uniform divisor vary |
 
-use crate::llvm::Opcode::{self, LLVMSDiv, LLVMSExt, LLVMSRem, LLVMSub, LLVMUDiv, LLVMURem, LLVMZExt};
-use crate::llvm::{Attribute, Builder, ModuleExt, Position, Value};
-use inkwell::module::Module;
+use softwarp_llvm::Opcode::{self, LLVMSDiv, LLVMSExt, LLVMSRem, LLVMSub, LLVMUDiv, LLVMURem, LLVMZExt};
+use softwarp_llvm::{Attribute, Builder, IntPredicate, Module, Position, Value};
 
 /// Each signed operation, with the start of its function's name.
 const SIGNED: [(Opcode, &str); 2] = [(LLVMSDiv, "softwarp.sdiv."), (LLVMSRem, "softwarp.srem.")];
 
 /// Guards every division that may go wrong. It must run before any pass that folds instructions.
 pub fn guard(module: &Module) {
-    for division in module.functions().flat_map(Value::instructions) {
+    for division in module.instructions() {
         match division.opcode() {
             Some(LLVMUDiv | LLVMURem) => {
-                let divisor = at_least_one(module, &Builder::before(division), division.operand(1));
+                let divisor = at_least_one(&Builder::before(division), division.operand(1));
                 division.set_operand(1, divisor);
             }
-            Some(opcode @ (LLVMSDiv | LLVMSRem)) if !is_safe_signed_divisor(module, division.operand(1)) => {
-                replace_by_call(module, division, opcode);
+            Some(opcode @ (LLVMSDiv | LLVMSRem)) if !is_safe_signed_divisor(division.operand(1)) => {
+                replace_by_call(division, opcode);
             }
             _ => {}
         }
@@ -37,14 +36,14 @@ pub fn expose_safe(module: &Module) -> bool {
     let mut changed = false;
     for (call, opcode) in signed_calls(module) {
         let (builder, dividend, divisor) = (Builder::before(call), call.operand(0), call.operand(1));
-        let is_never_negative = |value| module.integer_facts(value).leading_zeros > 0;
-        let result = if is_safe_signed_divisor(module, divisor) {
+        let is_never_negative = |value: Value| value.integer_facts().leading_zeros > 0;
+        let result = if is_safe_signed_divisor(divisor) {
             builder.binary(opcode, dividend, divisor)
         } else if divisor.is_constant() {
             divide_by_any_constant(&builder, opcode, dividend, divisor)
         } else if is_never_negative(dividend) && is_never_negative(divisor) {
             let unsigned = if opcode == LLVMSDiv { LLVMUDiv } else { LLVMURem };
-            builder.binary(unsigned, dividend, at_least_one(module, &builder, divisor))
+            builder.binary(unsigned, dividend, at_least_one(&builder, divisor))
         } else {
             continue;
         };
@@ -62,34 +61,34 @@ pub fn remove_guards(module: &Module) {
         call.replace_and_erase(Builder::before(call).binary(opcode, call.operand(0), call.operand(1)));
     }
     let is_unsigned = |value: &Value| matches!(value.opcode(), Some(LLVMUDiv | LLVMURem));
-    for division in Vec::from_iter(module.functions().flat_map(Value::instructions).filter(is_unsigned)) {
+    for division in Vec::from_iter(module.instructions().filter(is_unsigned)) {
         remove_unsigned_guard(division);
     }
 }
 
-fn is_safe_signed_divisor(module: &Module, divisor: Value) -> bool {
-    let facts = module.integer_facts(divisor);
+fn is_safe_signed_divisor(divisor: Value) -> bool {
+    let facts = divisor.integer_facts();
     facts.is_never_zero && facts.is_never_minus_one
 }
 
-fn at_least_one(module: &Module, builder: &Builder, divisor: Value) -> Value {
-    if module.integer_facts(divisor).is_never_zero {
+fn at_least_one<'m>(builder: &Builder<'m>, divisor: Value<'m>) -> Value<'m> {
+    if divisor.integer_facts().is_never_zero {
         return divisor;
     }
-    builder.call(module.intrinsic("llvm.umax", divisor.ty()), &[divisor, divisor.ty().constant(1)])
+    builder.call(builder.module().intrinsic("llvm.umax", divisor.ty()), &[divisor, divisor.ty().constant(1)])
 }
 
-fn replace_by_call(module: &Module, division: Value, opcode: Opcode) {
+fn replace_by_call(division: Value, opcode: Opcode) {
     let ty = division.ty();
     let (_, prefix) = SIGNED.iter().find(|(signed, _)| *signed == opcode).expect("the division is signed");
-    let function = module.declare(&format!("{prefix}{ty}"), ty.function(&[ty, ty]));
+    let function = division.module().declare(&format!("{prefix}{ty}"), ty.function(&[ty, ty]));
     // It is not `speculatable`, so that a division stays behind the branch that makes it rare.
-    Attribute::PURE.iter().for_each(|&attribute| function.add_attribute(Position::Function, attribute));
+    function.add_attributes(Position::Function, &Attribute::PURE);
     division.replace_and_erase(Builder::before(division).call(function, &[division.operand(0), division.operand(1)]));
 }
 
 /// In the order of the code, so that what one division shows helps those that use its result.
-fn signed_calls(module: &Module) -> Vec<(Value, Opcode)> {
+fn signed_calls<'m>(module: &'m Module) -> Vec<(Value<'m>, Opcode)> {
     let operation = |function: Value| {
         let (opcode, _) = SIGNED.iter().find(|(_, prefix)| function.name().starts_with(prefix))?;
         Some(*opcode)
@@ -102,9 +101,14 @@ fn signed_calls(module: &Module) -> Vec<(Value, Opcode)> {
 }
 
 /// Divides by 1 in place of 0 and of -1, and for -1 then negates the quotient, which wraps.
-fn divide_by_any_constant(builder: &Builder, opcode: Opcode, dividend: Value, divisor: Value) -> Value {
+fn divide_by_any_constant<'m>(
+    builder: &Builder<'m>,
+    opcode: Opcode,
+    dividend: Value<'m>,
+    divisor: Value<'m>,
+) -> Value<'m> {
     let ty = divisor.ty();
-    let is_minus_one = builder.is_equal(divisor, ty.minus_one());
+    let is_minus_one = builder.compare(IntPredicate::LLVMIntEQ, divisor, ty.minus_one());
     let is_unsafe = builder.or(builder.is_zero(divisor), is_minus_one);
     let result = builder.binary(opcode, dividend, builder.select(is_unsafe, ty.constant(1), divisor));
     if opcode == LLVMSRem || is_minus_one.is_zero() {
@@ -118,7 +122,7 @@ fn remove_unsigned_guard(division: Value) {
     let divisor = division.operand(1);
     let extension = divisor.opcode().filter(|opcode| matches!(opcode, LLVMZExt | LLVMSExt));
     let guard = if extension.is_some() { divisor.operand(0) } else { divisor };
-    let is_maximum = guard.callee().is_some_and(|callee| callee.name().starts_with("llvm.umax."));
+    let is_maximum = guard.calls_any(&["llvm.umax."]);
     if !is_maximum || guard.operand(1).splat_integer() != Some(1) {
         return;
     }
@@ -133,7 +137,7 @@ fn remove_unsigned_guard(division: Value) {
 }
 
 fn erase_if_unused(instruction: Value) {
-    if instruction.users().next().is_none() {
+    if !instruction.is_used() {
         instruction.erase();
     }
 }

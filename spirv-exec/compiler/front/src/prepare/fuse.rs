@@ -1,8 +1,7 @@
 //! Settles that multiply-adds are fused, where the processor can do that. LLVM would otherwise round the product
 //! of two constants, and a result would depend on what a variant knows.
 
-use crate::llvm::ModuleExt;
-use inkwell::module::Module;
+use softwarp_llvm::Module;
 
 pub fn fuse_multiply_adds(module: &Module) {
     for function in module.functions().filter(|function| function.is_intrinsic() && !function.name().ends_with("f16")) {

@@ -1,59 +1,72 @@
-//! Folds the formats of a kernel's images into the built-ins that use them.
+//! Folds the formats of a kernel's images into the built-ins that use them. The formats are part of the variant, so
+//! the code never meets others.
 
-use crate::llvm::{Builder, ModuleExt, Value};
-use inkwell::module::Module;
 use rustc_hash::FxHashMap;
 use softwarp_abi::image::ImageDescriptor;
+use softwarp_llvm::{Builder, Value};
 
 pub const IMAGE_FORMAT: &str = "__softwarp_image_format";
 
-#[derive(Default)]
-pub struct Images {
-    /// By parameter of the entry.
-    formats: FxHashMap<Value, u32>,
-    /// By function and the format of each argument.
-    specialized: FxHashMap<(Value, Vec<Option<u32>>), Value>,
-}
+/// The formats that are known, each with the index of its parameter.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Formats(Vec<(usize, u32)>);
 
-impl Images {
-    pub fn bind(&mut self, image: Value, format: u32) {
-        self.formats.insert(image, format);
+impl Formats {
+    pub fn bind(&mut self, parameter: usize, format: u32) {
+        self.0.push((parameter, format));
     }
 
-    fn format(&self, image: Value) -> Option<u32> {
-        self.formats.get(&image.without_casts()).copied()
-    }
-
-    /// Redirects a call to a copy of the callee in which the formats are constants. Inlining that leaves out the code
-    /// for all other formats, instead of copying it for LLVM to delete.
-    pub fn specialize(&mut self, call: Value, callee: Value) {
-        let formats: Vec<_> = call.arguments().map(|argument| self.format(argument)).collect();
-        if formats.iter().all(Option::is_none) {
-            return;
-        }
-        let copy = self.specialized.entry((callee, formats)).or_insert_with_key(|(_, formats)| {
-            let copy = callee.clone_function();
-            let known: FxHashMap<_, _> = copy.parameters().zip(formats.iter().copied()).collect();
-            for (query, _) in copy.calls().filter(|(_, callee)| callee.name() == IMAGE_FORMAT) {
-                if let Some(&Some(format)) = known.get(&query.operand(0).without_casts()) {
-                    query.replace_and_erase(query.ty().constant(format.into()));
-                }
-            }
-            copy
-        });
-        call.set_callee(*copy);
+    /// The format of an image that is one of the function's parameters.
+    fn of(&self, function: Value, image: Value) -> Option<u32> {
+        let image = image.without_casts();
+        self.0.iter().find(|&&(parameter, _)| function.parameter(parameter) == image).map(|&(_, format)| format)
     }
 
     /// Answers the remaining queries: with a constant for an argument, else with a load.
-    pub fn finish(&mut self, module: &Module) {
-        self.specialized.clear();
-        for query in module.calls_of(IMAGE_FORMAT) {
+    pub fn answer_queries(&self, entry: Value) {
+        for query in entry.module().calls_of(IMAGE_FORMAT) {
             let (image, builder) = (query.operand(0), Builder::before(query));
-            query.replace_and_erase(match self.format(image) {
+            query.replace_and_erase(match self.of(entry, image) {
                 Some(format) => query.ty().constant(format.into()),
-                None => builder
-                    .load(query.ty(), builder.offset(image, std::mem::offset_of!(ImageDescriptor, format) as u64)),
+                None => {
+                    let field = builder.offset(image, std::mem::offset_of!(ImageDescriptor, format) as u64);
+                    builder.load(query.ty(), field, query.ty().alignment())
+                }
             });
         }
     }
+}
+
+/// Makes copies of built-ins in which the formats are constants. Inlining such a copy leaves out the code for all
+/// other formats, instead of copying it for LLVM to delete.
+pub struct Specializer<'a, 'm> {
+    entry: Value<'m>,
+    formats: &'a Formats,
+    copies: FxHashMap<(Value<'m>, Formats), Value<'m>>,
+}
+
+impl<'a, 'm> Specializer<'a, 'm> {
+    pub fn new(entry: Value<'m>, formats: &'a Formats) -> Self {
+        Self { entry, formats, copies: FxHashMap::default() }
+    }
+
+    /// Redirects a call that passes one of the entry's images.
+    pub fn specialize(&mut self, call: Value<'m>, callee: Value<'m>) {
+        let known = |(index, argument)| Some((index, self.formats.of(self.entry, argument)?));
+        let passed = Formats(call.operands().into_iter().enumerate().filter_map(known).collect());
+        if !passed.0.is_empty() {
+            let copy = self.copies.entry((callee, passed)).or_insert_with_key(|(_, passed)| copy_for(callee, passed));
+            call.set_callee(*copy);
+        }
+    }
+}
+
+fn copy_for<'m>(function: Value<'m>, formats: &Formats) -> Value<'m> {
+    let copy = function.clone_function();
+    for (query, _) in copy.calls().filter(|(_, callee)| callee.name() == IMAGE_FORMAT) {
+        if let Some(format) = formats.of(copy, query.operand(0)) {
+            query.replace_and_erase(query.ty().constant(format.into()));
+        }
+    }
+    copy
 }

@@ -3,25 +3,25 @@
 //! Inlining goes from the entry downwards, so that LLVM leaves out of each copy what its constant arguments rule out.
 
 use super::entry::allow_for_other_work_items;
-use super::images::{IMAGE_FORMAT, Images};
+use super::images::{Formats, IMAGE_FORMAT, Specializer};
 use super::optimize;
 use super::primitives::Primitive;
 use crate::failure::{Result, over_limit, rejected};
 use crate::link::{CallGraph, readable, variables_used};
-use crate::llvm::{Attribute, ModuleExt, Position, Space, Value};
-use inkwell::module::Module;
 use rustc_hash::{FxHashMap, FxHashSet};
+use softwarp_llvm::{Attribute, Module, Position, Value, address_space};
 
 /// Sizes count scalar operations. Inlining may add this many, and then as many again as the functions have.
 const FREE_GROWTH: u64 = 4000;
 /// To meet the budget, functions above each of these sizes in turn stay calls.
-const SIZE_LIMITS: [u64; 7] = [u64::MAX, 3200, 1600, 800, 400, 200, 100];
+const SIZE_LIMITS: [u64; 6] = [3200, 1600, 800, 400, 200, 100];
 /// What is left of an image built-in once its format and its sampler are known.
 const IMAGE_FUNCTION_SIZE: u64 = 60;
 const LARGEST_KERNEL: u64 = 4_000_000;
 
+/// What matters here of one function.
 #[derive(Clone, Copy, Default)]
-struct Facts {
+struct Summary {
     own_size: u64,
     call_sites: u32,
     /// Whether it reaches something that only the entry may use.
@@ -33,156 +33,174 @@ struct Facts {
 }
 
 /// Marks a function that must end up in the entry.
-pub const NEEDS_ENTRY: &str = "softwarp-needs-entry";
+pub const NEEDS_ENTRY: &str = "softwarp.needs-entry";
 
-/// `simplify` runs before the image built-ins are inlined, to show which arguments they are given.
-pub fn inline(module: &Module, entry: Value, images: &mut Images, simplify: impl FnOnce()) -> Result<()> {
+/// Marks a function that is not inlined.
+const STAYS_A_CALL: &str = "softwarp.stays-a-call";
+/// Marks a function that asks for an image's format.
+const ASKS_FORMAT: &str = "softwarp.asks-format";
+
+type Summaries<'m> = FxHashMap<Value<'m>, Summary>;
+
+/// Leaves the entry's calls that depend on an image's format, and gives whether there are any.
+pub fn inline_all_but_images(entry: Value, formats: &Formats) -> Result<bool> {
     let graph = CallGraph::new([entry]);
-    let facts = gather_facts(&graph);
-    if facts[&entry].synchronizes {
+    let summaries = summarize(&graph);
+    if summaries[&entry].synchronizes {
         allow_for_other_work_items(entry);
     }
-    let kept = choose_calls(&graph, &facts, entry)?;
-    let inliner = Inliner { facts: &facts, kept: &kept };
+    let kept = choose_calls(&graph, &summaries, entry)?.kept;
+    kept.iter().for_each(|function| function.add_mark(STAYS_A_CALL));
+    for (function, _) in summaries.iter().filter(|(_, summary)| summary.asks_format) {
+        function.add_mark(ASKS_FORMAT);
+    }
+    let mut specializer = Specializer::new(entry, formats);
     for &function in graph.order.iter().filter(|function| kept.contains(function)) {
         for holder in function.call_sites().into_iter().chain([function]) {
             holder.remove_attributes(Position::Function, &["alwaysinline", "convergent"]);
         }
         function.add_attribute(Position::Function, Attribute::Flag("noinline"));
-        inliner.flatten(function.calls().map(|(call, _)| call).collect(), Some(images))?;
+        flatten(function, Some(&mut specializer))?;
     }
-    let postponed = inliner.flatten(entry.calls().map(|(call, _)| call).collect(), None)?;
-    if postponed {
-        // Images and samplers that were passed through variables are now seen to be the kernel's arguments.
-        simplify();
-        inliner.flatten(entry.calls().map(|(call, _)| call).collect(), Some(images))?;
-    }
-    images.finish(module);
-    Ok(())
+    flatten(entry, None)
 }
 
-/// Fails as [`inline`] would if the kernel is too large.
+pub fn inline_images(entry: Value, formats: &Formats) -> Result<()> {
+    flatten(entry, Some(&mut Specializer::new(entry, formats))).map(drop)
+}
+
+/// Fails as inlining would if the kernel is too large.
 pub fn check_size(entry: Value) -> Result<()> {
     let graph = CallGraph::new([entry]);
-    choose_calls(&graph, &gather_facts(&graph), entry).map(drop)
+    choose_calls(&graph, &summarize(&graph), entry).map(drop)
 }
 
 /// The kernels that may come near the limit, judged before they are simplified and have their built-ins.
-pub fn large_kernels(module: &Module, graph: &CallGraph) -> Vec<String> {
-    /// For each component. A larger built-in stays a call in a kernel of this size.
-    const BUILT_IN_SIZE: u64 = 1000;
+pub fn large_kernels<'m>(module: &'m Module, graph: &CallGraph<'m>) -> Vec<String> {
     let mut sizes = FxHashMap::<Value, u64>::default();
     for &function in &graph.order {
         let size = if function.is_declaration() {
-            let types = function.parameters().map(Value::ty).chain([function.value_type().result()]);
-            let components = types.filter_map(|ty| ty.lanes()).max().unwrap_or(1);
-            if function.is_intrinsic() { 0 } else { BUILT_IN_SIZE * u64::from(components) }
+            built_in_size(function)
         } else {
             let own_size = function.instructions().map(optimize::weight).sum();
             graph.callees(function).iter().map(|callee| sizes[callee]).fold(own_size, u64::saturating_add)
         };
         sizes.insert(function, size);
     }
-    let large = module.kernels().filter(|kernel| sizes[kernel] > LARGEST_KERNEL / 2);
-    large.map(|kernel| kernel.name().into_owned()).collect()
+    module.kernels().filter(|kernel| sizes[kernel] > LARGEST_KERNEL / 2).map(Value::name).collect()
 }
 
-fn gather_facts(graph: &CallGraph) -> FxHashMap<Value, Facts> {
-    let mut all = FxHashMap::<Value, Facts>::default();
+/// A bound on what a call adds to a kernel that is near the limit, where larger built-ins stay calls.
+fn built_in_size(declaration: Value) -> u64 {
+    const FOR_EACH_COMPONENT: u64 = 1000;
+    if declaration.is_intrinsic() {
+        return 0;
+    }
+    let types = declaration.parameters().map(Value::ty).chain([declaration.result_type()]);
+    FOR_EACH_COMPONENT * u64::from(types.map(|ty| ty.components()).max().unwrap_or(1))
+}
+
+fn summarize<'m>(graph: &CallGraph<'m>) -> Summaries<'m> {
+    let mut all = Summaries::default();
     for &function in &graph.order {
         let primitive = Primitive::of(function);
-        let mut facts = Facts {
+        let mut summary = Summary {
             needs_entry: matches!(primitive, Some(Primitive::Query | Primitive::SubGroup | Primitive::Barrier)),
             synchronizes: matches!(primitive, Some(Primitive::SubGroup | Primitive::Barrier)),
-            ..Facts::default()
+            ..Summary::default()
         };
-        facts.needs_entry |= function.has_mark(NEEDS_ENTRY);
+        summary.needs_entry |= function.has_mark(NEEDS_ENTRY);
         for instruction in function.instructions() {
-            facts.own_size += optimize::weight(instruction);
-            facts.synchronizes |= instruction.orders_memory();
+            summary.own_size += optimize::weight(instruction);
+            summary.synchronizes |= instruction.orders_memory();
         }
-        variables_used(function, |variable, _| facts.needs_entry |= variable.ty().space() == Some(Space::LOCAL));
+        variables_used(function, |variable, _| {
+            summary.needs_entry |= variable.ty().space() == Some(address_space::LOCAL)
+        });
         for callee in graph.callees(function) {
             let inner = all.entry(*callee).or_default();
             inner.call_sites += 1;
-            facts.needs_entry |= inner.needs_entry;
-            facts.synchronizes |= inner.synchronizes;
-            facts.asks_format |= callee.name() == IMAGE_FORMAT;
-            facts.reaches_image |= inner.reaches_image || facts.asks_format;
+            summary.needs_entry |= inner.needs_entry;
+            summary.synchronizes |= inner.synchronizes;
+            summary.asks_format |= callee.name() == IMAGE_FORMAT;
+            summary.reaches_image |= inner.reaches_image || summary.asks_format;
         }
-        all.insert(function, facts);
+        all.insert(function, summary);
     }
     all
 }
 
-/// The functions that stay calls.
-fn choose_calls(graph: &CallGraph, facts: &FxHashMap<Value, Facts>, entry: Value) -> Result<FxHashSet<Value>> {
-    let budget = FREE_GROWTH + 2 * facts.values().map(|facts| facts.own_size).sum::<u64>();
-    let mut choices = SIZE_LIMITS.into_iter().map(|limit| keep_above(limit, graph, facts, entry));
-    let mut best = choices.next().expect("there are limits");
-    while let Some(next) = (best.1 > budget).then(|| choices.next()).flatten() {
+/// The functions that stay calls, and the size that all code then has.
+struct Choice<'m> {
+    kept: FxHashSet<Value<'m>>,
+    size: u64,
+}
+
+fn choose_calls<'m>(graph: &CallGraph<'m>, summaries: &Summaries<'m>, entry: Value<'m>) -> Result<Choice<'m>> {
+    let budget = FREE_GROWTH + 2 * summaries.values().map(|summary| summary.own_size).sum::<u64>();
+    let mut best = keep_above(u64::MAX, graph, summaries, entry);
+    for limit in SIZE_LIMITS {
+        if best.size <= budget {
+            break;
+        }
+        let next = keep_above(limit, graph, summaries, entry);
         // A call has its price, so it must save a good part of the code.
-        if next.1 < best.1 - best.1 / 8 {
+        if next.size < best.size - best.size / 8 {
             best = next;
         }
     }
-    if best.1 > LARGEST_KERNEL {
+    if best.size > LARGEST_KERNEL {
         let name = entry.name();
         return Err(over_limit(format!("kernel {name} has more than {LARGEST_KERNEL} operations once it is inlined")));
     }
-    Ok(best.0)
+    Ok(best)
 }
 
-/// Keeps the functions that are larger than `limit` and called more than once. Gives them, and the size of all code.
-fn keep_above(limit: u64, graph: &CallGraph, all: &FxHashMap<Value, Facts>, entry: Value) -> (FxHashSet<Value>, u64) {
-    let (mut kept, mut total) = (FxHashSet::default(), 0u64);
+/// Keeps the functions that are larger than `limit` and called more than once.
+fn keep_above<'m>(limit: u64, graph: &CallGraph<'m>, summaries: &Summaries<'m>, entry: Value<'m>) -> Choice<'m> {
+    let mut choice = Choice { kept: FxHashSet::default(), size: 0 };
     let mut size_at_call = FxHashMap::<Value, u64>::default();
     for &function in graph.order.iter().filter(|function| !function.is_declaration()) {
-        let facts = all[&function];
-        let inner = graph.callees(function).iter().filter_map(|callee| size_at_call.get(callee).copied());
+        let summary = summaries[&function];
+        let inlined = graph.callees(function).iter().filter_map(|callee| size_at_call.get(callee).copied());
         let size =
-            if facts.asks_format { IMAGE_FUNCTION_SIZE } else { inner.fold(facts.own_size, u64::saturating_add) };
-        let is_costly =
-            size > limit && facts.call_sites > 1 && !function.has_attribute(Position::Function, "alwaysinline");
-        let wants_call = is_costly || function.has_attribute(Position::Function, "noinline");
+            if summary.asks_format { IMAGE_FUNCTION_SIZE } else { inlined.fold(summary.own_size, u64::saturating_add) };
+        let has = |attribute| function.has_attribute(Position::Function, attribute);
+        let is_costly = size > limit && summary.call_sites > 1 && !has("alwaysinline");
+        let can_stay = !summary.needs_entry && !summary.reaches_image;
         if function == entry {
-            total = total.saturating_add(size);
-        } else if wants_call && !facts.needs_entry && !facts.reaches_image {
-            kept.insert(function);
-            total = total.saturating_add(size);
+            choice.size = choice.size.saturating_add(size);
+        } else if can_stay && (is_costly || has("noinline")) {
+            choice.kept.insert(function);
+            choice.size = choice.size.saturating_add(size);
         } else {
             size_at_call.insert(function, size);
         }
     }
-    (kept, total)
+    choice
 }
 
-struct Inliner<'a> {
-    facts: &'a FxHashMap<Value, Facts>,
-    kept: &'a FxHashSet<Value>,
-}
-
-impl Inliner<'_> {
-    /// Without `images`, calls that depend on an image's format are left, and the result says if there were any.
-    fn flatten(&self, mut calls: Vec<Value>, mut images: Option<&mut Images>) -> Result<bool> {
-        let mut postponed = false;
-        // Taking the last call first keeps the blocks that are split short.
-        while let Some(call) = calls.pop() {
-            let Some(callee) = call.callee().filter(|callee| callee.is_function()) else { continue };
-            if callee.is_declaration() || self.kept.contains(&callee) {
-                continue;
-            }
-            if self.facts.get(&callee).is_some_and(|facts| facts.asks_format) {
-                let Some(images) = images.as_mut() else {
-                    postponed = true;
-                    continue;
-                };
-                images.specialize(call, callee);
-            }
-            if call.call_type() != callee.value_type() || !call.inline(&mut calls) {
-                return Err(rejected(format!("a call of `{}` cannot be inlined", readable(callee))));
-            }
+/// Without a specializer, calls that depend on an image's format are left, and the result says if there were any.
+fn flatten<'m>(function: Value<'m>, mut specializer: Option<&mut Specializer<'_, 'm>>) -> Result<bool> {
+    let mut calls = Vec::from_iter(function.calls().map(|(call, _)| call));
+    let mut postponed = false;
+    // Taking the last call first keeps the blocks that are split short.
+    while let Some(call) = calls.pop() {
+        let Some(callee) = call.callee().filter(|callee| callee.is_function()) else { continue };
+        if callee.is_declaration() || callee.has_mark(STAYS_A_CALL) {
+            continue;
         }
-        Ok(postponed)
+        if callee.has_mark(ASKS_FORMAT) {
+            let Some(specializer) = specializer.as_mut() else {
+                postponed = true;
+                continue;
+            };
+            specializer.specialize(call, callee);
+        }
+        let inner_calls = if call.call_type() == callee.value_type() { call.inline() } else { None };
+        calls.extend(
+            inner_calls.ok_or_else(|| rejected(format!("a call of `{}` cannot be inlined", readable(callee))))?,
+        );
     }
+    Ok(postponed)
 }

@@ -17,13 +17,11 @@ pub use inline::large_kernels;
 
 use crate::builtins;
 use crate::failure::{Result, damaged, rejected};
-use crate::llvm::{Attribute, ModuleExt, Position, Space, Value, read_bitcode_for, verify_each_pass};
 use crate::normalize::{FLUSH_DENORMALS, RELAXED_MATH, STRICT_ALIASING, UNOPTIMIZED};
-use images::Images;
-use inkwell::context::Context;
-use inkwell::module::Module;
+use images::Formats;
 use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::{Isa, Variant};
+use softwarp_llvm::{Attribute, Context, Module, Position, Value, address_space};
 
 pub struct Prepared<'c> {
     pub module: Module<'c>,
@@ -39,7 +37,7 @@ pub struct Prepared<'c> {
     pub marked: Marked,
 }
 
-/// `last_passes` is a pipeline to run at the end.
+/// `last_passes` is a pipeline to run at the end, which must fold no instructions.
 pub fn prepare<'c>(
     context: &'c Context,
     bitcode: &[u8],
@@ -47,24 +45,26 @@ pub fn prepare<'c>(
     variant: &Variant,
     last_passes: &str,
 ) -> Result<Prepared<'c>> {
-    verify_each_pass(variant.options.verify);
-    let mut program = Program::open(context, bitcode, name, &variant.bindings)?;
-    let prepared = match variant.options.tool {
-        Some(Tool::Check(checks)) => checked::prepare(program, variant, checks)?,
+    let mut kernel = Preparation::open(context, bitcode, name, &variant.bindings, variant.options.verify)?;
+    let mut prepared = match variant.options.tool {
+        Some(Tool::Check(checks)) => checked::prepare(kernel, variant, checks)?,
         _ => {
-            program.define_operations();
-            program.module.transform(optimize::BEFORE_BUILT_INS);
-            program.link()?;
-            program.specialize(variant);
-            program.inline(|module| module.transform(optimize::BEFORE_IMAGES))?;
-            program.module.transform(optimize::AFTER_INLINING);
-            let passes = if program.is_unoptimized { optimize::is_huge } else { optimize::optimize };
-            program.optimize(variant, passes)
+            kernel.define_operations();
+            kernel.module.run_passes(optimize::BEFORE_BUILT_INS);
+            kernel.link_built_ins()?;
+            kernel.specialize(variant);
+            kernel.inline(|module| module.run_passes(optimize::BEFORE_IMAGES))?;
+            kernel.module.run_passes(optimize::AFTER_INLINING);
+            kernel.finish(variant, |kernel, is_huge| {
+                if !kernel.is_unoptimized {
+                    optimize::optimize(&mut kernel.module, is_huge);
+                }
+            })
         }
     };
-    prepared.module.run("reveal undef", undef::reveal);
+    undef::reveal(&mut prepared.module);
     prepared.module.run("remove division guards", division::remove_guards);
-    prepared.module.transform(last_passes);
+    prepared.module.run_passes(last_passes);
     Ok(prepared)
 }
 
@@ -76,53 +76,58 @@ pub fn prepare_unoptimized<'c>(
     variant: &Variant,
     last_passes: &str,
 ) -> Result<Module<'c>> {
-    verify_each_pass(variant.options.verify);
-    let mut program = Program::open(context, bitcode, name, &variant.bindings)?;
-    program.module.transform("globaldce");
-    program.link()?;
-    program.specialize(variant);
-    program.inline(|_| {})?;
-    program.module.run("remove division guards", division::remove_guards);
-    program.module.transform(&format!("globaldce,{last_passes}"));
-    Ok(program.module)
+    let mut kernel = Preparation::open(context, bitcode, name, &variant.bindings, variant.options.verify)?;
+    kernel.module.run_passes("globaldce");
+    kernel.link_built_ins()?;
+    kernel.specialize(variant);
+    kernel.inline(|_| {})?;
+    kernel.module.run("remove division guards", division::remove_guards);
+    kernel.module.run_passes(&format!("globaldce,{last_passes}"));
+    Ok(kernel.module)
 }
 
 /// Takes a kernel as far as the choice of what to inline, which fails if it has too many operations.
 pub fn check_size(context: &Context, bitcode: &[u8], name: &str) -> Result<()> {
-    let program = Program::open(context, bitcode, name, &[])?;
-    program.define_operations();
-    program.module.transform(optimize::BEFORE_BUILT_INS);
-    program.link()?;
-    inline::check_size(program.entry)
+    let mut kernel = Preparation::open(context, bitcode, name, &[], false)?;
+    kernel.define_operations();
+    kernel.module.run_passes(optimize::BEFORE_BUILT_INS);
+    kernel.link_built_ins()?;
+    inline::check_size(kernel.entry())
 }
 
 /// What one kernel reaches, on its way to the lifter.
-struct Program<'c> {
+struct Preparation<'c> {
     module: Module<'c>,
-    entry: Value,
-    images: Images,
+    /// The entry's.
+    name: String,
+    formats: Formats,
     relaxed_math: bool,
     is_unoptimized: bool,
     flushes_denormals: bool,
 }
 
-impl<'c> Program<'c> {
+impl<'c> Preparation<'c> {
     /// Reads the kernel and gives it its entry.
-    fn open(context: &'c Context, bitcode: &[u8], name: &str, bindings: &[(u32, u32)]) -> Result<Self> {
-        let module = read_bitcode_for(context, bitcode, name).map_err(damaged)?;
+    fn open(context: &'c Context, bitcode: &[u8], name: &str, bindings: &[(u32, u32)], verify: bool) -> Result<Self> {
+        let mut module = Module::from_bitcode_for(context, bitcode, name).map_err(damaged)?;
+        module.verify_each_pass(verify);
         let kernel = module.function(name).filter(|kernel| kernel.is_kernel() && !kernel.is_declaration());
         let kernel = kernel.ok_or_else(|| rejected(format!("the program has no kernel named `{name}`")))?;
         let [relaxed_math, is_unoptimized, flushes_denormals] =
             [RELAXED_MATH, UNOPTIMIZED, FLUSH_DENORMALS].map(|mark| kernel.has_mark(mark));
         module.run("forget types", forget_types_of_accesses);
-        let (entry, images) = module.run("make the entry", |module| entry::wrap(module, kernel, bindings))?;
-        module.run("internalize", |module| hide_all_but(module, entry));
+        let (entry, formats) = module.run("make the entry", |_| entry::wrap(kernel, bindings))?;
+        module.run("internalize", |_| internalize_all_but(entry));
         // Any function may turn out to hold a barrier, and LLVM must not copy a call of it into two branches.
-        for function in module.functions().filter(|function| !function.is_intrinsic() && *function != entry) {
+        for function in module.functions().filter(|&function| !function.is_intrinsic() && function != entry) {
             function.add_attribute(Position::Function, Attribute::Flag("convergent"));
         }
         module.run("relax volatile integers", volatile::relax_private_integers);
-        Ok(Self { module, entry, images, relaxed_math, is_unoptimized, flushes_denormals })
+        Ok(Self { module, name: name.into(), formats, relaxed_math, is_unoptimized, flushes_denormals })
+    }
+
+    fn entry(&self) -> Value<'_> {
+        self.module.function(&self.name).expect("no pass removes the entry")
     }
 
     /// Gives a meaning to what LLVM leaves undefined. No instruction may be folded before this.
@@ -131,11 +136,10 @@ impl<'c> Program<'c> {
         self.module.run("remove poison", poison::remove);
     }
 
-    /// Adds the built-ins.
-    fn link(&self) -> Result<()> {
-        let linked = self.module.run("link the built-ins", builtins::link);
-        linked.map_err(|cause| rejected(cause.trim_start_matches("error: ")))?;
-        self.module.run("internalize", |module| hide_all_but(module, self.entry));
+    fn link_built_ins(&mut self) -> Result<()> {
+        builtins::link(&mut self.module).map_err(rejected)?;
+        self.module.verify_after("link the built-ins");
+        self.module.run("internalize", |_| internalize_all_but(self.entry()));
         self.define_operations();
         Ok(())
     }
@@ -148,21 +152,29 @@ impl<'c> Program<'c> {
         self.module.run("specialize primitives", |module| primitives::specialize(module, variant, self.relaxed_math));
     }
 
-    fn inline(&mut self, simplify: impl FnOnce(&Module)) -> Result<()> {
-        self.module.run("inline", |module| inline::inline(module, self.entry, &mut self.images, || simplify(module)))
+    /// `simplify` shows that images and samplers which were passed through variables are the kernel's arguments.
+    fn inline(&mut self, simplify: fn(&mut Module)) -> Result<()> {
+        let has_images = self.module.run("inline", |_| inline::inline_all_but_images(self.entry(), &self.formats))?;
+        if has_images {
+            simplify(&mut self.module);
+            self.module.run("inline images", |_| inline::inline_images(self.entry(), &self.formats))?;
+        }
+        self.module.run("answer image formats", |_| self.formats.answer_queries(self.entry()));
+        Ok(())
     }
 
-    /// `passes` says whether the kernel is huge.
-    fn optimize(self, variant: &Variant, passes: impl FnOnce(&Module) -> bool) -> Prepared<'c> {
-        let Self { module, flushes_denormals, .. } = self;
-        let assumes_local_size = module.run("narrow queries", |module| primitives::narrow_queries(module, variant));
-        let (is_huge, assumes_small_ids) = (passes(&module), variant.range.small_ids);
+    /// `optimize` is told whether the kernel is huge.
+    fn finish(mut self, variant: &Variant, optimize: impl FnOnce(&mut Self, bool)) -> Prepared<'c> {
+        let assumes_local_size =
+            self.module.run("narrow queries", |module| primitives::narrow_queries(module, variant));
+        let is_huge = optimize::is_huge(&self.module);
+        optimize(&mut self, is_huge);
         Prepared {
-            module,
+            module: self.module,
             assumes_local_size,
-            assumes_small_ids,
+            assumes_small_ids: variant.range.small_ids,
             is_huge,
-            flushes_denormals,
+            flushes_denormals: self.flushes_denormals,
             marked: Marked::default(),
         }
     }
@@ -177,22 +189,24 @@ fn forget_types_of_accesses(module: &Module) {
     }
 }
 
-/// Leaves the entry as the only symbol that must stay, and gives all functions one way to be called.
-fn hide_all_but(module: &Module, entry: Value) {
-    for function in module.functions().filter(|function| !function.is_intrinsic()) {
+/// Leaves the entry as the only symbol that must stay, and gives all functions one way to be called. The module is
+/// the whole program, so nothing else can refer to its symbols.
+fn internalize_all_but(entry: Value) {
+    for function in entry.module().functions().filter(|function| !function.is_intrinsic()) {
         function.use_c_convention();
         if function != entry && !function.is_declaration() {
             function.internalize();
-            entry::copy_by_value_parameters(module.layout(), function);
+            entry::copy_by_value_parameters(function);
             // LLVM would move accesses through a `restrict` pointer across barriers.
-            (0..function.parameters().len())
-                .for_each(|i| function.remove_attributes(Position::Parameter(i), &["noalias"]));
+            for index in 0..function.parameter_count() {
+                function.remove_attributes(Position::Parameter(index), &["noalias"]);
+            }
         }
     }
-    for variable in module.variables().filter(|variable| !variable.is_declaration()) {
+    for variable in entry.module().variables().filter(|variable| !variable.is_declaration()) {
         variable.internalize();
-        if variable.ty().space() == Some(Space::CONSTANT) {
-            variable.set_read_only(true);
+        if variable.ty().space() == Some(address_space::CONSTANT) {
+            variable.make_read_only();
         }
     }
 }

@@ -4,8 +4,7 @@
 //! with their no-wrap flags, loops that are neither versioned nor partly unrolled, and no tables made from branches.
 
 use super::{division, undef};
-use crate::llvm::{Attribute, ModuleExt, Position, Unrolling, Value};
-use inkwell::module::Module;
+use softwarp_llvm::{Attribute, Module, Position, Unrolling, Value};
 
 /// Runs on the program's own functions, so that sizes are honest and constants reach the calls of built-ins.
 pub const BEFORE_BUILT_INS: &str = "globaldce,function(sroa<modify-cfg>,early-cse,simplifycfg)";
@@ -40,28 +39,27 @@ const TIDY: &[&str] = &[COMBINE, "loop-mssa(licm<allowspeculation>)", "dse", "ad
 
 const SHORT: &[&str] = &[COMBINE, "simplifycfg"];
 
-/// Gives whether the kernel is huge.
-pub fn optimize(module: &Module) -> bool {
-    let is_huge = is_huge(module);
+pub fn optimize(module: &mut Module, is_huge: bool) {
     keep_barriers_single(module);
     // What a function that stays a call reads and writes decides what may move across the call.
     if module.defined_functions().count() > 1 {
-        module.transform("cgscc(function-attrs)");
+        module.run_passes("cgscc(function-attrs)");
     }
-    let run = |passes: &[&str]| module.transform_with(&format!("function({}),globaldce", passes.join(",")), UNROLLING);
     before_combining(module);
     if is_huge {
-        run(SHORT);
-        return true;
+        return run(module, SHORT);
     }
-    run(UNROLL);
+    run(module, UNROLL);
     // A divisor that unrolling made constant may have hidden the trip count of an inner loop.
     if before_combining(module) {
-        run(UNROLL);
+        run(module, UNROLL);
         before_combining(module);
     }
-    run(TIDY);
-    false
+    run(module, TIDY);
+}
+
+fn run(module: &mut Module, passes: &[&str]) {
+    module.run_passes_with(&format!("function({}),globaldce", passes.join(",")), UNROLLING);
 }
 
 /// Must precede [`COMBINE`] once variables have moved into registers. Gives whether a division was exposed.
@@ -71,7 +69,7 @@ pub fn before_combining(module: &Module) -> bool {
 }
 
 pub fn is_huge(module: &Module) -> bool {
-    module.functions().flat_map(Value::instructions).map(weight).sum::<u64>() > HUGE
+    module.instructions().map(weight).sum::<u64>() > HUGE
 }
 
 /// Each copy of a barrier starts another region to compile, so loops that hold one are not unrolled.
@@ -83,10 +81,10 @@ pub fn keep_barriers_single(module: &Module) {
 
 /// How many scalar operations an instruction becomes.
 pub fn weight(instruction: Value) -> u64 {
-    use crate::llvm::Opcode::*;
+    use softwarp_llvm::Opcode::*;
     match instruction.opcode() {
         Some(LLVMInsertElement | LLVMExtractElement | LLVMShuffleVector | LLVMBitCast | LLVMAddrSpaceCast) => 0,
         Some(LLVMCall) if instruction.callee().is_some_and(|callee| !callee.is_intrinsic()) => 1,
-        _ => instruction.ty().lanes().unwrap_or(1).into(),
+        _ => instruction.ty().components().into(),
     }
 }

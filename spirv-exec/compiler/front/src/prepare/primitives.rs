@@ -1,9 +1,8 @@
 //! Replaces the primitives whose value the variant fixes, and tells LLVM what the others do.
 
-use crate::llvm::{Attribute, ModuleExt, Position, Value};
-use inkwell::module::Module;
 use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::{Isa, RangeFacts, Variant};
+use softwarp_llvm::{Attribute, Module, Position, Value};
 
 const PREFIX: &str = "__softwarp_";
 
@@ -98,7 +97,7 @@ pub fn specialize(module: &Module, variant: &Variant, relaxed_math: bool) {
         for holder in function.call_sites().into_iter().chain([function]) {
             holder.remove_attributes(Position::Function, &["convergent", "memory"]);
         }
-        primitive.attributes().iter().for_each(|&attribute| function.add_attribute(Position::Function, attribute));
+        function.add_attributes(Position::Function, primitive.attributes());
         if primitive == Primitive::Query {
             function.add_attribute(Position::Result, Attribute::Flag("noundef"));
         }
@@ -119,7 +118,7 @@ pub fn narrow_queries(module: &Module, variant: &Variant) -> bool {
 
 /// Gives a query its range or its value, and says whether that took the local size.
 fn narrow_query(call: Value, query: &str, variant: &Variant) -> bool {
-    let dimension = call.arguments().next().and_then(Value::integer);
+    let dimension = call.operands().first().and_then(|dimension| dimension.integer());
     let exact = variant.range.local_size.and_then(|sizes| {
         let sizes = sizes.map(u64::from);
         let size = dimension.and_then(|dimension| sizes.get(dimension as usize).copied());

@@ -1,8 +1,8 @@
 //! The files that a program sees: its own text, its embedded headers, the built-in headers, and then the disk.
 
 use super::Source;
-use crate::llvm::Files;
 use rustc_hash::FxHashMap;
+use softwarp_llvm::{Files, OPENCL_BASE_HEADER};
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
@@ -10,10 +10,8 @@ use std::rc::Rc;
 pub const MAIN_NAME: &str = softwarp_abi::symbols::PROGRAM_SOURCE;
 pub const PRELUDE_NAME: &str = "/<built-in>/prelude.h";
 
-const BUILT_IN_HEADERS: &[(&str, &[u8])] = &[
-    (PRELUDE_NAME, include_bytes!("prelude.h")),
-    ("/<built-in>/opencl-c-base.h", include_bytes!(concat!(env!("CLANG_INCLUDE"), "/opencl-c-base.h"))),
-];
+const BUILT_IN_HEADERS: &[(&str, &[u8])] =
+    &[(PRELUDE_NAME, include_bytes!("prelude.h")), ("/<built-in>/opencl-c-base.h", OPENCL_BASE_HEADER)];
 
 /// What a build found on the disk. Contents are followed by a zero byte.
 pub struct FilesRead {

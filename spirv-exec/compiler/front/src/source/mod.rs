@@ -5,13 +5,10 @@ mod files;
 pub use files::FilesRead;
 
 use crate::failure::{Result, invalid_options, rejected};
-use crate::llvm::run_clang;
 use crate::options::Options;
 use files::{MAIN_NAME, PRELUDE_NAME, SourceFiles};
-use inkwell::context::Context;
-use inkwell::llvm_sys::LLVMFastMathAllowContract;
-use inkwell::module::Module;
 use softwarp_abi::protocol::{Failure, FailureKind, Language};
+use softwarp_llvm::{Context, FastMath, Module, run_clang};
 use std::ffi::CString;
 
 const DEFAULT_C_VERSION: u32 = 120;
@@ -72,7 +69,7 @@ fn arguments(options: &Options, language: &Language) -> Result<Vec<String>> {
         let (asked, newest) = (dotted(version), dotted(language.c_version));
         return Err(rejected(format!("OpenCL C {asked} was asked for, but the device's newest is {newest}")));
     }
-    let contraction = if options.fast_math & LLVMFastMathAllowContract != 0 { "fast" } else { "on" };
+    let contraction = if options.fast_math.contains(FastMath::CONTRACT) { "fast" } else { "on" };
     let mut arguments: Vec<String> = FIXED_ARGUMENTS.iter().map(|&argument| argument.into()).collect();
     arguments.extend([
         format!("-cl-std=CL{}", dotted(version)),

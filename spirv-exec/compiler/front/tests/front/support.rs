@@ -1,9 +1,9 @@
 //! Short ways to ask for a build.
 
-use inkwell::context::Context;
 use softwarp_abi::program::{Module, ModuleKind};
 use softwarp_abi::protocol::{Build, Built, Failure, FailureKind, Input, Language, Stage};
 use softwarp_abi::variant::{CodeOptions, Isa, RangeFacts, Variant};
+use softwarp_llvm::{self as llvm, Context};
 
 const FEATURES: &str = "cl_khr_fp64 __opencl_c_fp64 __opencl_c_images __opencl_c_generic_address_space \
     __opencl_c_program_scope_global_variables __opencl_c_subgroups cl_khr_spir";
@@ -14,10 +14,9 @@ pub fn source(text: &str) -> Input {
 
 /// Bitcode from LLVM assembly.
 pub fn assemble(triple: &str, text: &str) -> Input {
-    let context = Context::create();
-    let module = softwarp_front::parse_assembly(&context, format!("target triple = \"{triple}\"\n{text}")).unwrap();
-    let buffer = module.write_bitcode_to_memory();
-    Input::Bitcode(buffer.as_slice().to_vec().into())
+    let context = Context::default();
+    let module = llvm::Module::from_assembly(&context, format!("target triple = \"{triple}\"\n{text}")).unwrap();
+    Input::Bitcode(module.to_bitcode().into())
 }
 
 pub fn request(inputs: Vec<Input>, options: &str) -> Build {
@@ -33,7 +32,7 @@ pub fn request(inputs: Vec<Input>, options: &str) -> Build {
 }
 
 pub fn answer(request: &Build) -> Result<Built, Failure> {
-    softwarp_front::build(&Context::create(), request)
+    softwarp_front::build(&Context::default(), request)
 }
 
 pub fn build(text: &str, options: &str) -> Module {
@@ -64,10 +63,9 @@ pub fn variant(range: RangeFacts, bindings: &[(u32, u32)]) -> Variant {
 
 /// The functions of kernel `k` once it is prepared, and whether they assume the local size.
 pub fn prepare(module: &Module, variant: &Variant) -> (String, bool) {
-    let context = Context::create();
+    let context = Context::default();
     let prepared = softwarp_front::prepare(&context, &module.bitcode, "k", variant, "verify").unwrap();
-    let defined = prepared.module.get_functions().filter(|function| function.count_basic_blocks() > 0);
-    let text = defined.map(|function| inkwell::values::AnyValue::print_to_string(&function).to_string()).collect();
+    let text = prepared.module.defined_functions().map(|function| format!("{function}\n")).collect();
     (text, prepared.assumes_local_size)
 }
 

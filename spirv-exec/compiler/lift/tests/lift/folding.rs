@@ -1,9 +1,7 @@
 //! Each operation, on values loaded from memory, must give what LLVM's constant folder gives.
 
 use crate::{lift, parse, run};
-use inkwell::context::Context;
-use inkwell::passes::PassBuilderOptions;
-use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine};
+use softwarp_llvm::Context;
 use std::fmt::Write;
 
 const SAMPLES: usize = 40;
@@ -80,17 +78,10 @@ fn check(body: &str, (argument, bits): (&str, u32), (result, result_bits): (&str
 
 /// The number that LLVM stores for each sample, unless the result is undefined.
 fn fold(text: &str) -> Vec<Option<String>> {
-    Target::initialize_native(&InitializationConfig::default()).unwrap();
-    let triple = TargetMachine::get_default_triple();
-    let target = Target::from_triple(&triple).unwrap();
-    let machine =
-        target.create_target_machine(&triple, "", "", Default::default(), RelocMode::Default, CodeModel::Default);
-    let context = Context::create();
-    let module = parse(&context, text);
-    module
-        .run_passes("always-inline,function(mem2reg,instsimplify)", &machine.unwrap(), PassBuilderOptions::create())
-        .unwrap();
-    let folded = module.print_to_string().to_string();
+    let context = Context::default();
+    let mut module = parse(&context, text);
+    module.run_passes("always-inline,function(mem2reg,instsimplify)");
+    let folded = module.to_string();
     let stored = folded.lines().filter_map(|line| Some(line.trim().strip_prefix("store ")?.split_once(',')?.0));
     stored
         .map(|value| {

@@ -3,24 +3,21 @@
 mod folding;
 mod kernels;
 
-use inkwell::context::Context;
-use inkwell::memory_buffer::MemoryBuffer;
-use inkwell::module::Module;
 use softwarp_interpreter::{Launch, NoServices, Program, Sandbox};
 use softwarp_ir::{Kernel, Space};
 use softwarp_lift::LiftError;
+use softwarp_llvm::{Context, Module};
 
 fn parse<'c>(context: &'c Context, text: &str) -> Module<'c> {
     let text =
-        format!("target datalayout = \"e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256\"\n{text}\0");
-    let buffer = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "test");
-    let module = context.create_module_from_ir(buffer).unwrap_or_else(|error| panic!("{error}"));
+        format!("target datalayout = \"e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256\"\n{text}");
+    let module = Module::from_assembly(context, text).unwrap_or_else(|error| panic!("{error}"));
     module.verify().unwrap_or_else(|error| panic!("{error}"));
     module
 }
 
 fn lift(text: &str) -> Result<Kernel, LiftError> {
-    softwarp_lift::lift(&parse(&Context::create(), text), "k")
+    softwarp_lift::lift(&parse(&Context::default(), text), "k")
 }
 
 /// Runs one work-item on a buffer, which is the first argument, and gives the buffer back.

@@ -1,41 +1,44 @@
 //! Marks the program's own branches and divisions, which optimisation may turn into something else.
 
-use crate::llvm::{Builder, ModuleExt, Opcode, Value};
-use inkwell::module::Module;
 use softwarp_abi::tool::{Checks, Fault, Mark};
+use softwarp_llvm::{Builder, Opcode, Value};
 
 /// Calls a mark with one integer.
-pub fn call(module: &Module, builder: &Builder, mark: Mark, operand: Value) -> Value {
-    let (name, word) = (format!("__softwarp_tool.{mark:?}"), module.integer_type(64));
-    let function = module.function(&name).unwrap_or_else(|| {
-        let function = module.add_unnamed_function(word.function(&[word, word]));
-        function.set_name(&name);
-        function
-    });
+pub fn call<'m>(builder: &Builder<'m>, mark: Mark, operand: Value<'m>) -> Value<'m> {
+    let word = builder.module().integer_type(64);
+    let function = builder.module().declare(&format!("__softwarp_tool.{mark:?}"), word.function(&[word, word]));
     builder.call(function, &[word.constant(mark as u64), builder.convert(operand, word)])
 }
 
-pub fn add(module: &Module, function: Value, checks: Checks) {
+pub fn add(function: Value, checks: Checks) {
     use Opcode::*;
     for instruction in Vec::from_iter(function.instructions()) {
         match instruction.opcode() {
-            Some(LLVMBr | LLVMSwitch) if checks.has(Fault::Uninitialized) && instruction.operands().count() > 1 => {
-                call(module, &Builder::before(instruction), Mark::Decides, instruction.operand(0));
+            Some(LLVMBr | LLVMSwitch) if checks.has(Fault::Uninitialized) && has_condition(instruction) => {
+                call(&Builder::before(instruction), Mark::Decides, instruction.operand(0));
             }
             Some(LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem) if checks.has(Fault::DivisionByZero) => {
-                mark_division(module, instruction)
+                mark_division(instruction)
             }
             _ => {}
         }
     }
 }
 
-fn mark_division(module: &Module, division: Value) {
+fn has_condition(branch: Value) -> bool {
+    branch.operand(0).ty().is_integer()
+}
+
+fn mark_division(division: Value) {
     let (builder, divisor) = (Builder::before(division), division.operand(1));
-    let is_zero = builder.is_zero(divisor);
-    if !is_zero.is_zero() {
-        let components = (0..divisor.ty().lanes().unwrap_or(0)).map(|lane| builder.extract(is_zero, lane));
-        let any = components.reduce(|a, b| builder.or(a, b)).unwrap_or(is_zero);
-        call(module, &builder, Mark::Divides, any);
+    let mut is_zero = builder.is_zero(divisor);
+    let is_known_not_to_be = is_zero.is_zero();
+    if is_known_not_to_be {
+        return;
     }
+    if divisor.ty().is_vector() {
+        let components = (0..divisor.ty().components()).map(|index| builder.extract(is_zero, index));
+        is_zero = components.reduce(|a, b| builder.or(a, b)).expect("a vector has components");
+    }
+    call(&builder, Mark::Divides, is_zero);
 }

@@ -8,12 +8,11 @@ mod variables;
 
 use super::inline::NEEDS_ENTRY;
 use super::optimize::{self, COMBINE, UNROLLING};
-use super::{Prepared, Program};
+use super::{Preparation, Prepared};
 use crate::failure::Result;
-use crate::llvm::{Attribute, ModuleExt, Position, Value, name_functions};
-use inkwell::module::Module;
 use softwarp_abi::tool::{Checks, Fault};
 use softwarp_abi::variant::Variant;
+use softwarp_llvm::Position;
 
 /// What the checker's pass needs to know beside the module.
 #[derive(Default)]
@@ -24,62 +23,70 @@ pub struct Marked {
     pub is_by_value: Vec<bool>,
 }
 
-pub fn prepare<'c>(mut program: Program<'c>, variant: &Variant, checks: Checks) -> Result<Prepared<'c>> {
-    let (module, entry) = (&program.module, program.entry);
-    module.transform("globaldce");
-    module.run("name functions", name_functions);
-    let is_by_value = |index| entry.has_attribute(Position::Parameter(index), "dereferenceable");
-    let mut marked =
-        Marked { is_by_value: (0..entry.parameters().len()).map(is_by_value).collect(), ..Marked::default() };
-    // A wrong `restrict` must not hide a race.
-    for index in (0..entry.parameters().len()).filter(|&index| !marked.is_by_value[index]) {
-        entry.remove_attributes(Position::Parameter(index), &["noalias", "readonly"]);
+pub fn prepare<'c>(mut kernel: Preparation<'c>, variant: &Variant, checks: Checks) -> Result<Prepared<'c>> {
+    kernel.module.run_passes("globaldce");
+    kernel.module.run("name functions", |module| module.name_functions());
+    let marked = kernel.module.run("mark faults", |_| mark_faults(&kernel, checks));
+    kernel.define_operations();
+    variables::promote(&mut kernel.module);
+
+    kernel.link_built_ins()?;
+    kernel.specialize(variant);
+    // Bounds travel with pointers, but not through calls.
+    for function in kernel.module.defined_functions() {
+        if function.parameters().any(|parameter| parameter.ty().is_pointer()) {
+            function.add_mark(NEEDS_ENTRY);
+        }
     }
-    for function in Vec::from_iter(module.defined_functions()) {
-        function.add_attribute(Position::Function, Attribute::Mark(NEEDS_ENTRY));
+    kernel.inline(variables::promote)?;
+    kernel.module.run_passes("globaldce");
+    kernel.module.run("loosen accesses", |_| accesses::loosen(kernel.entry()));
+    variables::promote(&mut kernel.module);
+    kernel.module.run_passes("function(adce)");
+    Ok(Prepared { marked, ..kernel.finish(variant, |kernel, is_huge| optimize(kernel, is_huge, checks)) })
+}
+
+/// Runs on the program's own functions, before the built-ins join them.
+fn mark_faults(kernel: &Preparation, checks: Checks) -> Marked {
+    let (entry, mut marked) = (kernel.entry(), Marked::default());
+    for position in (0..entry.parameter_count()).map(Position::Parameter) {
+        let is_by_value = entry.has_attribute(position, "dereferenceable");
+        marked.is_by_value.push(is_by_value);
+        // A wrong `restrict` must not hide a race.
+        if !is_by_value {
+            entry.remove_attributes(position, &["noalias", "readonly"]);
+        }
+    }
+    for function in Vec::from_iter(kernel.module.defined_functions()) {
+        function.add_mark(NEEDS_ENTRY);
         accesses::loosen(function);
         // Checks make each copy of a loop's body many times dearer to compile, so `#pragma unroll` is not followed.
         function.instructions().for_each(|instruction| instruction.untag("llvm.loop"));
-        module.run("mark faults", |module| marks::add(module, function, checks));
+        marks::add(function, checks);
         if checks.has(Fault::Uninitialized) {
-            module.run("mark unset variables", |module| unset::mark(module, function, &mut marked.unset_variables));
+            unset::mark(function, &mut marked.unset_variables);
         }
     }
-    program.define_operations();
-    variables::promote(module);
-
-    program.link()?;
-    program.specialize(variant);
-    // Bounds travel with pointers, but not through calls.
-    let takes_pointer = |function: &Value| function.parameters().any(|parameter| parameter.ty().space().is_some());
-    for function in program.module.defined_functions().filter(takes_pointer) {
-        function.add_attribute(Position::Function, Attribute::Mark(NEEDS_ENTRY));
-    }
-    program.inline(variables::promote)?;
-    program.module.transform("globaldce");
-    accesses::loosen(entry);
-    variables::promote(&program.module);
-    program.module.transform("function(adce)");
-    Ok(Prepared { marked, ..program.optimize(variant, |module| optimize(module, entry, checks)) })
+    marked
 }
 
-fn optimize(module: &Module, entry: Value, checks: Checks) -> bool {
+fn optimize(kernel: &mut Preparation, is_huge: bool, checks: Checks) {
     // Combining instructions mixes the bytes that were set with those that were not.
     let simplify = if checks.has(Fault::Uninitialized) { "early-cse,instsimplify" } else { COMBINE };
-    let is_huge = optimize::is_huge(module);
-    optimize::keep_barriers_single(module);
-    optimize::before_combining(module);
-    accesses::hold(module, entry, accesses::is_shared);
+    optimize::keep_barriers_single(&kernel.module);
+    optimize::before_combining(&kernel.module);
+    kernel.module.run("hold shared accesses", |_| accesses::hold(kernel.entry(), accesses::is_shared));
     if !is_huge {
         let loops = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(loop-unroll-full)";
-        module.transform_with(&format!("function({simplify},simplifycfg,{loops},{simplify})"), UNROLLING);
-        variables::promote(module);
-        optimize::before_combining(module);
+        kernel.module.run_passes_with(&format!("function({simplify},simplifycfg,{loops},{simplify})"), UNROLLING);
+        variables::promote(&mut kernel.module);
+        optimize::before_combining(&kernel.module);
     }
-    accesses::hold(module, entry, |_| true);
-    module.transform(&format!("function({simplify},early-cse,loop-mssa(licm<allowspeculation>),adce,simplifycfg)"));
-    accesses::let_go(entry);
-    variables::unpin(module);
-    module.transform("globaldce");
-    is_huge
+    kernel.module.run("hold all accesses", |_| accesses::hold(kernel.entry(), |_| true));
+    kernel
+        .module
+        .run_passes(&format!("function({simplify},early-cse,loop-mssa(licm<allowspeculation>),adce,simplifycfg)"));
+    kernel.module.run("release accesses", |_| accesses::release(kernel.entry()));
+    kernel.module.run("unpin variables", variables::unpin);
+    kernel.module.run_passes("globaldce");
 }

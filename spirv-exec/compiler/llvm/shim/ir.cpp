@@ -1,5 +1,6 @@
 // Operations on modules that LLVM's C interface lacks.
 
+#include "llvm-c/Core.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -161,9 +162,51 @@ const char *softwarp_raw_elements(LLVMValueRef constant, size_t *size) {
 
 bool softwarp_may_write(LLVMValueRef instruction) { return unwrap<Instruction>(instruction)->mayWriteToMemory(); }
 
-void softwarp_drop_poison_flags(LLVMValueRef instruction) { unwrap<Instruction>(instruction)->dropPoisonGeneratingFlags(); }
+void softwarp_drop_poison_flags(LLVMValueRef instruction) {
+  unwrap<Instruction>(instruction)->dropPoisonGeneratingFlags();
+}
 
 void softwarp_allow_infinities(LLVMValueRef instruction) { unwrap<Instruction>(instruction)->setHasNoInfs(false); }
+
+const uint64_t *softwarp_integer_words(LLVMValueRef constant) {
+  return unwrap<ConstantInt>(constant)->getValue().getRawData();
+}
+
+bool softwarp_is_valid_cast(LLVMOpcode opcode, LLVMTypeRef from, LLVMTypeRef to) {
+  switch (opcode) {
+#define HANDLE_CAST_INST(number, name, Class)                                                                          \
+  case LLVM##name:                                                                                                     \
+    return CastInst::castIsValid(Instruction::name, unwrap(from), unwrap(to));
+#include "llvm/IR/Instruction.def"
+  default:
+    return false;
+  }
+}
+
+// The C interface reaches nodes only through values, and takes a node of one constant for that constant.
+struct NodeOperand {
+  LLVMMetadataRef node;
+  LLVMValueRef value;
+  const char *text;
+  size_t text_length;
+};
+
+unsigned softwarp_node_length(LLVMMetadataRef node) { return unwrap<MDNode>(node)->getNumOperands(); }
+
+NodeOperand softwarp_node_operand(LLVMMetadataRef node, unsigned index) {
+  Metadata *operand = unwrap<MDNode>(node)->getOperand(index);
+  if (isa_and_present<MDNode>(operand))
+    return {wrap(operand), nullptr, nullptr, 0};
+  if (auto *constant = dyn_cast_if_present<ConstantAsMetadata>(operand))
+    return {nullptr, wrap(constant->getValue()), nullptr, 0};
+  if (auto *text = dyn_cast_if_present<MDString>(operand))
+    return {nullptr, nullptr, text->getString().data(), text->getLength()};
+  return {};
+}
+
+LLVMMetadataRef softwarp_named_node(LLVMModuleRef module, const char *name, unsigned index) {
+  return wrap(unwrap(module)->getNamedMetadata(name)->getOperand(index));
+}
 
 struct IntegerFacts {
   unsigned leading_zeros;

@@ -8,10 +8,10 @@
 //! truncations, and truncations of its own making. It also proves more about values than LLVM's analyses do here. So
 //! nothing here predicts the match: every wide vector product that feeds a right shift or a division gets one factor
 //! that passes through `llvm.arithmetic.fence`. That emits no instruction, and nothing can be proved of its result.
+#![forbid(unsafe_code)]
 
-use crate::llvm::{Builder, ModuleExt, Opcode, Type, Value};
-use inkwell::module::Module;
 use rustc_hash::FxHashSet;
+use softwarp_llvm::{Builder, Module, Opcode, Type, Value};
 
 /// Products of this many bits are safe, and factors of this many have an instruction of their own.
 const SAFE_BITS: u32 = 32;
@@ -23,26 +23,26 @@ pub fn hide_factors_of_wide_products(module: &Module) {
         if factors.iter().any(|&factor| is_large_constant(factor)) {
             continue;
         }
-        let index = u32::from(factors[0].is_constant());
-        product.set_operand(index, hide_range(module, &Builder::before(product), product.operand(index)));
+        let index = usize::from(factors[0].is_constant());
+        product.set_operand(index, hide_range(&Builder::before(product), product.operand(index)));
     }
 }
 
 fn is_wide_vector(ty: Type) -> bool {
-    ty.lanes().is_some() && ty.element().is_integer() && ty.element().integer_bits() > SAFE_BITS
+    ty.is_vector() && ty.scalar().is_integer() && ty.scalar_bits() > SAFE_BITS
 }
 
 fn may_become_right_shift(instruction: Value) -> bool {
     use Opcode::*;
     match instruction.opcode() {
         Some(LLVMLShr | LLVMAShr | LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem) => true,
-        _ => instruction.callee().is_some_and(|callee| callee.name().starts_with("llvm.fsh")),
+        _ => instruction.calls_any(&["llvm.fsh"]),
     }
 }
 
 /// The wide products from which a right shift is reached through wide values.
-fn shifted_products(module: &Module) -> Vec<Value> {
-    let instructions = module.functions().flat_map(Value::instructions);
+fn shifted_products<'m>(module: &'m Module) -> Vec<Value<'m>> {
+    let instructions = module.instructions();
     let mut pending =
         Vec::from_iter(instructions.filter(|&value| is_wide_vector(value.ty()) && may_become_right_shift(value)));
     let mut seen = FxHashSet::from_iter(pending.iter().copied());
@@ -51,7 +51,7 @@ fn shifted_products(module: &Module) -> Vec<Value> {
         if value.is(Opcode::LLVMMul) {
             products.push(value);
         }
-        let inputs = value.operands().filter(|input| input.opcode().is_some() && is_wide_vector(input.ty()));
+        let inputs = value.operands().into_iter().filter(|input| input.is_instruction() && is_wide_vector(input.ty()));
         pending.extend(inputs.filter(|&input| seen.insert(input)));
     }
     products
@@ -64,16 +64,16 @@ fn is_large_constant(factor: Value) -> bool {
 }
 
 /// The same value. Where it fits 32 bits the back end still sees that, and can use `pmuldq` or `pmuludq`.
-fn hide_range(module: &Module, builder: &Builder, factor: Value) -> Value {
-    let ty = factor.ty();
+fn hide_range<'m>(builder: &Builder<'m>, factor: Value<'m>) -> Value<'m> {
+    let (module, ty) = (builder.module(), factor.ty());
     if let Some(extension @ (Opcode::LLVMSExt | Opcode::LLVMZExt)) = factor.opcode() {
         let source = factor.operand(0);
-        let bits = source.ty().element().integer_bits().next_multiple_of(SAFE_BITS);
-        let words = builder.cast(extension, source, ty.with_element(module.integer_type(bits)));
-        return builder.cast(extension, fence(module, builder, words), ty);
+        let bits = source.ty().scalar_bits().next_multiple_of(SAFE_BITS);
+        let words = builder.cast(extension, source, ty.with_scalar(module.integer_type(bits)));
+        return builder.cast(extension, fence(builder, words), ty);
     }
-    let (facts, hidden) = (module.integer_facts(factor), fence(module, builder, factor));
-    let upper_bits = ty.element().integer_bits() - SAFE_BITS;
+    let (facts, hidden) = (factor.integer_facts(), fence(builder, factor));
+    let upper_bits = ty.scalar_bits() - SAFE_BITS;
     if facts.leading_zeros >= upper_bits {
         builder.and(hidden, ty.constant(u32::MAX.into()))
     } else if facts.sign_bits > upper_bits {
@@ -85,9 +85,9 @@ fn hide_range(module: &Module, builder: &Builder, factor: Value) -> Value {
 }
 
 /// The intrinsic takes only reals.
-fn fence(module: &Module, builder: &Builder, integers: Value) -> Value {
-    let ty = integers.ty();
-    let reals = module.float_type().times(ty.lanes().unwrap_or(1) * ty.element().integer_bits() / 32);
+fn fence<'m>(builder: &Builder<'m>, integers: Value<'m>) -> Value<'m> {
+    let (module, ty) = (builder.module(), integers.ty());
+    let reals = module.float_type().vector(ty.components() * ty.scalar_bits() / 32);
     let operand = builder.cast(Opcode::LLVMBitCast, integers, reals);
     let fenced = builder.call(module.intrinsic("llvm.arithmetic.fence", reals), &[operand]);
     builder.cast(Opcode::LLVMBitCast, fenced, ty)

@@ -1,0 +1,58 @@
+//! Turns the vectorizer's LLVM assembly into machine code.
+#![forbid(unsafe_code)]
+
+use crate::wide_products::hide_factors_of_wide_products;
+use softwarp_abi::variant::Isa;
+use softwarp_llvm::{Context, Cpu, Effort, FileKind, Machine, Module};
+
+pub struct BackEnd {
+    isa: Isa,
+    machine: Machine,
+}
+
+fn cpu_of(isa: Isa) -> Cpu {
+    let x86 = |name, features| Cpu { triple: c"x86_64-unknown-linux-gnu", name, features };
+    match isa {
+        Isa::Sse42 => x86(c"x86-64-v2", c""),
+        Isa::Avx2 => x86(c"x86-64-v3", c"+fast-gather"),
+        Isa::Avx512 => x86(c"x86-64-v4", c"+fast-gather,-prefer-256-bit"),
+        Isa::Neon => {
+            Cpu { triple: c"aarch64-unknown-linux-gnu", name: c"generic", features: c"+neon,-outline-atomics" }
+        }
+    }
+}
+
+impl BackEnd {
+    /// For a huge kernel, it saves time.
+    pub fn new(isa: Isa, is_huge: bool) -> Self {
+        Self { isa, machine: Machine::new(cpu_of(isa), if is_huge { Effort::Less } else { Effort::Default }) }
+    }
+
+    /// Reads the assembly, and makes it ready for instruction selection.
+    pub fn clean_up<'c>(&self, context: &'c Context, assembly: String, verify: bool) -> Result<Module<'c>, String> {
+        let mut module = Module::from_assembly(context, assembly)?;
+        self.machine.adopt(&mut module);
+        if verify {
+            module.verify()?;
+        }
+        module.verify_each_pass(verify);
+        module.promote_variables_of_long_functions();
+        module.run_passes_for(&self.machine, softwarp_vectorize::CLEANUP_PASSES);
+        if self.isa != Isa::Neon {
+            module.run("hide factors of wide products", hide_factors_of_wide_products);
+        }
+        Ok(module)
+    }
+
+    /// The machine code as text, or why there is none.
+    pub fn listing(&self, module: &Module) -> String {
+        match self.machine.emit(module.clone(), FileKind::Assembly) {
+            Ok(text) => String::from_utf8_lossy(&text).into_owned(),
+            Err(cause) => cause,
+        }
+    }
+
+    pub fn object(&self, module: Module) -> Result<Vec<u8>, String> {
+        self.machine.emit(module, FileKind::Object)
+    }
+}
