@@ -35,11 +35,13 @@ impl Builder {
         if !pieces.is_empty() && pieces.iter().all(|&(_, value, _)| *self.function.op(value) == Op::Unset) {
             return self.leaf(Op::Unset, slot.ty);
         }
-        if let [(position, value, bits)] = *pieces
-            && (position, bits, self.ty(value).bits()) == (low, slot.bits.into(), slot.ty.bits())
-            && (self.ty(value) == slot.ty || self.ty(value).is_integer() || slot.ty.is_integer())
-        {
-            return self.cast(CastOp::Bits, value, slot.ty);
+        if let [(position, value, bits)] = *pieces {
+            let from = self.ty(value);
+            let fills_the_slot = position == low && bits == i64::from(slot.bits) && from.bits() == slot.ty.bits();
+            let takes_one_cast = from == slot.ty || from.is_integer() || slot.ty.is_integer();
+            if fills_the_slot && takes_one_cast {
+                return self.cast(CastOp::Bits, value, slot.ty);
+            }
         }
         let ty = container(slot.ty.bits());
         let mut whole = self.constant(ty, 0);
@@ -60,8 +62,9 @@ impl Builder {
     pub fn convert(&mut self, cast: llvm::Value, opcode: Opcode, a: &[Value], flags: Flags) -> Result<Scalars> {
         use Opcode::*;
         let (from, to) = (cast.operand(0).ty().scalar(), cast.ty().scalar());
-        let is_signed = matches!(opcode, LLVMSExt | LLVMSIToFP | LLVMFPToSI)
-            || cast.has_non_negative_operand() && is_natural(integer_bits(from)?);
+        // Both extensions agree on a number that is not negative, and the signed one suits indices and x86.
+        let may_be_signed = cast.has_non_negative_operand() && is_natural(integer_bits(from)?);
+        let is_signed = may_be_signed || matches!(opcode, LLVMSExt | LLVMSIToFP | LLVMFPToSI);
         Ok(match opcode {
             LLVMAddrSpaceCast => a.into(),
             LLVMTrunc if is_natural(integer_bits(from)?) && is_natural(integer_bits(to)?) => {

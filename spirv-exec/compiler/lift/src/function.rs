@@ -28,8 +28,12 @@ fn is_trap(instruction: llvm::Value) -> bool {
 
 /// The instructions that can run: a trap ends its block.
 fn live_instructions(block: llvm::Block<'_>) -> impl Iterator<Item = llvm::Value<'_>> {
-    let mut trapped = false;
-    block.instructions().take_while(move |&instruction| !std::mem::replace(&mut trapped, is_trap(instruction)))
+    let mut is_after_trap = false;
+    block.instructions().take_while(move |&instruction| {
+        let can_run = !is_after_trap;
+        is_after_trap = is_trap(instruction);
+        can_run
+    })
 }
 
 /// The reachable blocks, each after those that dominate it.

@@ -59,6 +59,7 @@ fn binary_op(opcode: Opcode) -> Option<BinaryOp> {
 
 fn int_predicate(predicate: IntPredicate) -> Predicate {
     use Predicate::*;
+    // In LLVM's order.
     [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle][predicate as usize - IntPredicate::LLVMIntEQ as usize]
 }
 

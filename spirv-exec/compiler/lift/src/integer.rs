@@ -97,6 +97,7 @@ impl Builder {
     pub fn int_binary(&mut self, op: BinaryOp, a: &Int, b: &Int) -> Int {
         use BinaryOp::*;
         let bits = a.bits;
+        // On one bit, where the signed values are 0 and -1, these are all logic.
         let op = match (op, bits) {
             (Add | Sub, 1) => Xor,
             (Mul | UMin | SMax, 1) => And,

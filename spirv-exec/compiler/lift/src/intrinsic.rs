@@ -5,7 +5,7 @@ use crate::function::FunctionLifter;
 use crate::instruction::{Elements, flags};
 use crate::integer::Int;
 use crate::slots::{Scalars, integer_bits, slots};
-use crate::transfer::Transfer;
+use crate::transfer::MemoryIntrinsic;
 use crate::{Result, unsupported};
 use smallvec::smallvec;
 use softwarp_ir::{BinaryOp, CastOp, Flags, Op, TernaryOp, Type, UnaryOp};
@@ -19,7 +19,7 @@ enum Intrinsic {
     FirstOperand,
     ObjectSize,
     Reverse,
-    Memory(Transfer),
+    Memory(MemoryIntrinsic),
     Each(Element),
     Reduce(Element),
 }
@@ -62,9 +62,9 @@ fn intrinsic(name: &str) -> Option<Intrinsic> {
         "launder.invariant.group" | "strip.invariant.group" => FirstOperand,
         "objectsize" => ObjectSize,
         "vector.reverse" => Reverse,
-        "memcpy" => Memory(Transfer::Copy),
-        "memmove" => Memory(Transfer::Move),
-        "memset" => Memory(Transfer::Fill),
+        "memcpy" => Memory(MemoryIntrinsic::Copy),
+        "memmove" => Memory(MemoryIntrinsic::Move),
+        "memset" => Memory(MemoryIntrinsic::Fill),
         _ => match name.strip_prefix("vector.reduce.") {
             Some(name) => Reduce(reduction(name)?),
             None => Each(integer_element(name).or_else(|| real_element(name))?),
@@ -150,7 +150,7 @@ fn real_element(name: &str) -> Option<Element> {
 }
 
 /// The types around one element's operation.
-struct Signature<'m> {
+struct ElementTypes<'m> {
     operands: Vec<llvm::Type<'m>>,
     /// The last member, if the result is a struct.
     result: llvm::Type<'m>,
@@ -163,7 +163,7 @@ impl<'m> FunctionLifter<'_, 'm> {
         let Some(intrinsic) = stems.find_map(intrinsic) else { return unsupported(format_args!("`llvm.{name}`")) };
         let operands = call.operands();
         let members = if let TypeKind::Struct(members) = call.ty().kind() { members } else { Vec::new() };
-        let signature = Signature {
+        let types = ElementTypes {
             operands: operands.iter().map(|operand| operand.ty()).collect(),
             result: members.last().copied().unwrap_or(call.ty()),
             flags: flags(call),
@@ -183,15 +183,15 @@ impl<'m> FunctionLifter<'_, 'm> {
             Intrinsic::Reduce(element) => {
                 let all = self.all_scalars(&operands)?;
                 let (first, rest) = all.split_at(slots(call.ty())?.len());
-                let combine = |total: Scalars, next| self.code.element(element, &signature, &[&total, next]);
+                let combine = |total: Scalars, next| self.code.element(element, &types, &[&total, next]);
                 rest.chunks(first.len()).try_fold(first.into(), combine)
             }
             Intrinsic::Each(element) => {
                 // A pair of vectors has all first members before the second ones.
-                let second_size = if members.is_empty() { 0 } else { slots(signature.result.scalar())?.len() };
+                let second_size = if members.is_empty() { 0 } else { slots(types.result.scalar())?.len() };
                 let mut seconds = Scalars::new();
                 let mut firsts = self.map(&operands, |code, elements| {
-                    let mut result = code.element(element, &signature, elements)?;
+                    let mut result = code.element(element, &types, elements)?;
                     seconds.extend(result.drain(result.len() - second_size..));
                     Ok(result)
                 })?;
@@ -203,15 +203,15 @@ impl<'m> FunctionLifter<'_, 'm> {
 }
 
 impl Builder {
-    fn element(&mut self, element: Element, signature: &Signature, x: &Elements) -> Result<Scalars> {
-        let Ok(bits) = integer_bits(signature.operands[0]) else { return self.real_element(element, signature, x) };
+    fn element(&mut self, element: Element, types: &ElementTypes, x: &Elements) -> Result<Scalars> {
+        let Ok(bits) = integer_bits(types.operands[0]) else { return self.real_element(element, types, x) };
         let int = |index: usize| Int::new(x[index], bits);
         Ok(match element {
             Element::IntUnary(op) => self.int_unary(op, &int(0)).limbs,
             Element::IntBinary(op) => self.int_binary(op, &int(0), &int(1)).limbs,
             Element::Funnel(op) => self.int_funnel(op, &int(0), &int(1), &int(2)).limbs,
             Element::SaturatingShift(signed) => self.int_saturating(BinaryOp::Shl, signed, &int(0), &int(1)).limbs,
-            Element::Order(signed) => self.int_order(signed, &int(0), &int(1), integer_bits(signature.result)?).limbs,
+            Element::Order(signed) => self.int_order(signed, &int(0), &int(1), integer_bits(types.result)?).limbs,
             Element::Overflowing(op, signed) => {
                 let (result, overflow) = self.int_overflowing(op, signed, &int(0), &int(1));
                 result.limbs.into_iter().chain([overflow]).collect()
@@ -225,14 +225,14 @@ impl Builder {
             }
             _ => {
                 let half = self.cast(CastOp::Bits, x[0][0], Type::F16);
-                smallvec![self.cast(CastOp::FloatResize, half, slots(signature.result)?[0].ty)]
+                smallvec![self.cast(CastOp::FloatResize, half, slots(types.result)?[0].ty)]
             }
         })
     }
 
-    fn real_element(&mut self, element: Element, signature: &Signature, x: &Elements) -> Result<Scalars> {
-        let (a, flags) = (x[0][0], signature.flags);
-        let result_bits = || integer_bits(signature.result);
+    fn real_element(&mut self, element: Element, types: &ElementTypes, x: &Elements) -> Result<Scalars> {
+        let (a, flags) = (x[0][0], types.flags);
+        let result_bits = || integer_bits(types.result);
         Ok(match element {
             Element::Unary(op) => self.same_type(Op::Unary(op, a), flags),
             Element::Binary(op) => self.same_type(Op::Binary(op, a, x[1][0]), flags),
@@ -249,7 +249,7 @@ impl Builder {
                 smallvec![self.binary(BinaryOp::FMul, a, one)]
             }
             Element::IsClass => smallvec![self.is_class(a, self.as_constant(x[1][0]).unwrap_or(0))],
-            Element::Ldexp => smallvec![self.ldexp(a, &Int::new(x[1], integer_bits(signature.operands[1])?))],
+            Element::Ldexp => smallvec![self.ldexp(a, &Int::new(x[1], integer_bits(types.operands[1])?))],
             Element::Frexp => {
                 let (fraction, exponent) = self.frexp(a);
                 let exponent = self.int_resize(&Int::new(&[exponent], 32), result_bits()?, true);
@@ -257,7 +257,7 @@ impl Builder {
             }
             Element::Modf => <[_; 2]>::from(self.modf(a)).into_iter().collect(),
             Element::Powi => {
-                let exponent = self.int_resize(&Int::new(x[1], integer_bits(signature.operands[1])?), 32, true);
+                let exponent = self.int_resize(&Int::new(x[1], integer_bits(types.operands[1])?), 32, true);
                 smallvec![self.powi(a, exponent.limbs[0])]
             }
             _ => {

@@ -144,7 +144,7 @@ impl Builder {
         }
     }
 
-    /// An index as the signed `I32` or `I64` that `Offset` takes, preferring the former.
+    /// An index as the signed `I32` or `I64` that `Offset` takes. It extends an `I32` itself, so that step is dropped.
     fn address_index(&mut self, index: &Int) -> Value {
         let index = self.int_resize(index, if index.bits <= 32 { 32 } else { 64 }, true).limbs[0];
         match *self.function.op(index) {

@@ -16,7 +16,7 @@ const MAX_UNIT: u32 = 4;
 const MAX_UNROLLED: u64 = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Transfer {
+pub enum MemoryIntrinsic {
     Copy,
     Move,
     Fill,
@@ -29,17 +29,18 @@ enum Source {
 }
 
 impl<'m> FunctionLifter<'_, 'm> {
-    pub fn transfer(&mut self, call: llvm::Value<'m>, kind: Transfer) -> Result<()> {
+    pub fn transfer(&mut self, call: llvm::Value<'m>, kind: MemoryIntrinsic) -> Result<()> {
         let operands = call.operands();
         let mut place = |argument: usize| -> Result<Place> {
             let align = call.number_attribute(Position::Parameter(argument), "align").unwrap_or(1).min(1 << 16) as u32;
+            // The last operand says whether the accesses are volatile.
             let volatile = operands[3].integer() == Some(1);
             let access = Access { space: space(operands[argument].ty())?, align, volatile, order: None };
             Ok(Place { address: self.scalar(operands[argument])?, access })
         };
         let (target, from) = (place(0)?, place(1)?);
         let (source, align) = match kind {
-            Transfer::Fill => (Source::Byte(from.address), target.access.align),
+            MemoryIntrinsic::Fill => (Source::Byte(from.address), target.access.align),
             _ => (Source::Memory(from), target.access.align.min(from.access.align)),
         };
         let size = self.scalar(operands[2])?;
@@ -50,14 +51,15 @@ impl<'m> FunctionLifter<'_, 'm> {
 }
 
 impl Builder {
-    fn transfer(&mut self, kind: Transfer, target: Place, source: Source, size: Value, unit: u64) {
+    fn transfer(&mut self, kind: MemoryIntrinsic, target: Place, source: Source, size: Value, unit: u64) {
         let known = self.as_constant(size);
         if let Some(size) = known.filter(|size| size / unit <= MAX_UNROLLED) {
             return self.move_runs(target, source, &cover(0, size, unit));
         }
         let zero = self.constant(Type::I64, 0);
-        // A tail would have to go first or last, by the direction of the move.
-        let unit = if kind == Transfer::Move { 1 << (known.unwrap_or(1) | unit).trailing_zeros() } else { unit };
+        // A tail would have to go first or last, by the direction of the move, so a move's unit divides its size.
+        let largest_dividing_unit = 1 << (known.unwrap_or(1) | unit).trailing_zeros();
+        let unit = if kind == MemoryIntrinsic::Move { largest_dividing_unit } else { unit };
         let count = match known {
             Some(size) => self.constant(Type::I64, size / unit),
             None => self.binary_with(BinaryOp::LShr, size, unit.ilog2().into()),
@@ -111,7 +113,7 @@ impl Builder {
 
     fn move_in_loop(
         &mut self,
-        kind: Transfer,
+        kind: MemoryIntrinsic,
         target: Place,
         source: Source,
         range: std::ops::Range<Value>,
@@ -135,7 +137,7 @@ impl Builder {
         );
         self.function.values[step].op = Op::Phi(vec![(before, range.start), (body, next)]);
         let index = match source {
-            Source::Memory(from) if kind == Transfer::Move => {
+            Source::Memory(from) if kind == MemoryIntrinsic::Move => {
                 let backwards = self.compare(Predicate::Ugt, target.address, from.address);
                 let mirrored = self.binary(BinaryOp::Sub, range.end, next);
                 self.select(backwards, mirrored, step)

@@ -38,7 +38,7 @@ struct Adapter<'a, 'm, 'c> {
 }
 
 /// The memory that a transfer touches.
-struct Place<'m> {
+struct TransferredMemory<'m> {
     address: Value<'m>,
     ty: Type<'m>,
     alignment: u32,
@@ -128,7 +128,13 @@ impl<'m> Adapter<'_, 'm, '_> {
     }
 
     /// For a transfer of a `value`, at `offset` steps from `base`.
-    fn place(&self, transfer: Transfer, value: Type<'m>, offset: Value<'m>, base: Value<'m>) -> Result<Place<'m>> {
+    fn memory(
+        &self,
+        transfer: Transfer,
+        value: Type<'m>,
+        offset: Value<'m>,
+        base: Value<'m>,
+    ) -> Result<TransferredMemory<'m>> {
         let (emitter, half) = (self.emitter, self.emitter.integer_type(16));
         let ty = match transfer.half {
             Some(_) if transfer.width == 1 => half,
@@ -139,13 +145,13 @@ impl<'m> Adapter<'_, 'm, '_> {
         let index =
             emitter.builder.multiply_without_signed_wrap(emitter.to_word(offset)?, emitter.word(transfer.stride));
         let address = emitter.element_address(base, ty.scalar_bits(), index)?;
-        Ok(Place { address, ty, alignment: ty.scalar_bits() / 8 })
+        Ok(TransferredMemory { address, ty, alignment: ty.scalar_bits() / 8 })
     }
 
     /// Halves are converted through a private copy, which dissolves, so that memory sees one wide access.
     fn load(&mut self, transfer: Transfer) -> Result<Value<'m>> {
         let (emitter, [offset, base]) = (self.emitter, self.operands()?);
-        let Place { address, ty, alignment } = self.place(transfer, self.result, offset, base)?;
+        let TransferredMemory { address, ty, alignment } = self.memory(transfer, self.result, offset, base)?;
         let loaded = emitter.builder.load(ty, address, alignment);
         let Some(half) = transfer.half else { return Ok(loaded) };
         let (convert, copy) = (self.pieces.declare(half)?, emitter.builder.alloca(ty, ty.alignment()));
@@ -155,7 +161,7 @@ impl<'m> Adapter<'_, 'm, '_> {
 
     fn store(&mut self, transfer: Transfer) -> Result<()> {
         let (emitter, [mut value, offset, base]) = (self.emitter, self.operands()?);
-        let Place { address, ty, alignment } = self.place(transfer, value.ty(), offset, base)?;
+        let TransferredMemory { address, ty, alignment } = self.memory(transfer, value.ty(), offset, base)?;
         if let Some(half) = transfer.half {
             let (convert, copy) = (self.pieces.declare(half)?, emitter.builder.alloca(ty, ty.alignment()));
             for index in 0..transfer.width {

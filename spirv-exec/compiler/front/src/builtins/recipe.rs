@@ -159,14 +159,17 @@ fn conversion(name: &str, parameters: &[Parameter]) -> Option<Recipe> {
     let source = [source.component()];
     let is_exact = |symbol: &Symbol| Signature::parse(symbol).is_some_and(|found| found.parameters == source);
     let with = |modes: &str| overload(&format!("convert_{target}{modes}"), &source).filter(is_exact);
-    let scalar = with(modes).or_else(|| with(ROUNDINGS.iter().find_map(|rounding| modes.strip_suffix(rounding))?))?;
+    let without_rounding = ROUNDINGS.iter().find_map(|rounding| modes.strip_suffix(rounding));
+    let scalar = with(modes).or_else(|| with(without_rounding?))?;
     Some(if width == 1 { Recipe::Call(scalar) } else { Recipe::Componentwise { scalar, width, mask: false } })
 }
 
 fn componentwise(name: &str, parameters: &[Parameter]) -> Option<Recipe> {
     let width = parameters.iter().map(|parameter| parameter.width()).max().filter(|width| *width > 1)?;
     let splits = |parameter: &Parameter| parameter.scalar_and_width().is_some_and(|(_, own)| own == 1 || own == width);
-    parameters.iter().all(splits).then_some(())?;
+    if !parameters.iter().all(splits) {
+        return None;
+    }
     let scalars: Vec<_> = parameters.iter().map(|parameter| parameter.component()).collect();
     Some(Recipe::Componentwise { scalar: overload(name, &scalars)?, width, mask: RELATIONALS.contains(&name) })
 }

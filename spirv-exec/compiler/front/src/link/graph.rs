@@ -10,10 +10,10 @@ pub struct CallGraph<'m> {
     pub order: Vec<Value<'m>>,
     /// A call that closes a cycle, if there is one.
     pub recursive_call: Option<Value<'m>>,
-    nodes: FxHashMap<Value<'m>, Node<'m>>,
+    vertices: FxHashMap<Value<'m>, Vertex<'m>>,
 }
 
-struct Node<'m> {
+struct Vertex<'m> {
     /// The call through which the function was first reached; `None` for a root.
     reached_by: Option<Value<'m>>,
     /// Once for each call.
@@ -29,29 +29,29 @@ impl<'m> CallGraph<'m> {
     }
 
     fn visit(&mut self, function: Value<'m>, reached_by: Option<Value<'m>>) {
-        if let Some(node) = self.nodes.get(&function) {
-            if !node.finished && self.recursive_call.is_none() {
+        if let Some(vertex) = self.vertices.get(&function) {
+            if !vertex.finished && self.recursive_call.is_none() {
                 self.recursive_call = reached_by;
             }
             return;
         }
-        self.nodes.insert(function, Node { reached_by, callees: Vec::new(), finished: false });
+        self.vertices.insert(function, Vertex { reached_by, callees: Vec::new(), finished: false });
         let mut callees = Vec::new();
         for (call, callee) in function.calls().filter(|(_, callee)| callee.is_function()) {
             self.visit(callee, Some(call));
             callees.push(callee);
         }
-        self.nodes.insert(function, Node { reached_by, callees, finished: true });
+        self.vertices.insert(function, Vertex { reached_by, callees, finished: true });
         self.order.push(function);
     }
 
     pub fn contains(&self, function: Value<'m>) -> bool {
-        self.nodes.contains_key(&function)
+        self.vertices.contains_key(&function)
     }
 
     /// Once for each call.
     pub fn callees(&self, function: Value<'m>) -> &[Value<'m>] {
-        &self.nodes[&function].callees
+        &self.vertices[&function].callees
     }
 
     /// A function and all that it reaches.
@@ -66,7 +66,7 @@ impl<'m> CallGraph<'m> {
 
     /// An instruction, then the calls that lead to it, back to a root.
     pub fn chain(&self, instruction: Value<'m>) -> impl Iterator<Item = Value<'m>> {
-        std::iter::successors(Some(instruction), |step| self.nodes.get(&step.parent_function())?.reached_by)
+        std::iter::successors(Some(instruction), |step| self.vertices.get(&step.parent_function())?.reached_by)
     }
 }
 

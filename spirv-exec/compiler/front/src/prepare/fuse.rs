@@ -1,5 +1,5 @@
 //! Settles that multiply-adds are fused, where the processor can do that. LLVM would otherwise round the product
-//! of two constants, and a result would depend on what a variant knows.
+//! of two constants, and a result would depend on what a variant knows. `llvm.fmuladd` permits either.
 
 use softwarp_llvm::Module;
 

@@ -131,12 +131,12 @@ fn summarize<'m>(graph: &CallGraph<'m>) -> Summaries<'m> {
 }
 
 /// The functions that stay calls, and the size that all code then has.
-struct Choice<'m> {
+struct KeptCalls<'m> {
     kept: FxHashSet<Value<'m>>,
     size: u64,
 }
 
-fn choose_calls<'m>(graph: &CallGraph<'m>, summaries: &Summaries<'m>, entry: Value<'m>) -> Result<Choice<'m>> {
+fn choose_calls<'m>(graph: &CallGraph<'m>, summaries: &Summaries<'m>, entry: Value<'m>) -> Result<KeptCalls<'m>> {
     let budget = FREE_GROWTH + 2 * summaries.values().map(|summary| summary.own_size).sum::<u64>();
     let mut best = keep_above(u64::MAX, graph, summaries, entry);
     for limit in SIZE_LIMITS {
@@ -157,8 +157,8 @@ fn choose_calls<'m>(graph: &CallGraph<'m>, summaries: &Summaries<'m>, entry: Val
 }
 
 /// Keeps the functions that are larger than `limit` and called more than once.
-fn keep_above<'m>(limit: u64, graph: &CallGraph<'m>, summaries: &Summaries<'m>, entry: Value<'m>) -> Choice<'m> {
-    let mut choice = Choice { kept: FxHashSet::default(), size: 0 };
+fn keep_above<'m>(limit: u64, graph: &CallGraph<'m>, summaries: &Summaries<'m>, entry: Value<'m>) -> KeptCalls<'m> {
+    let mut calls = KeptCalls { kept: FxHashSet::default(), size: 0 };
     let mut size_at_call = FxHashMap::<Value, u64>::default();
     for &function in graph.order.iter().filter(|function| !function.is_declaration()) {
         let summary = summaries[&function];
@@ -169,15 +169,15 @@ fn keep_above<'m>(limit: u64, graph: &CallGraph<'m>, summaries: &Summaries<'m>, 
         let is_costly = size > limit && summary.call_sites > 1 && !has("alwaysinline");
         let can_stay = !summary.needs_entry && !summary.reaches_image;
         if function == entry {
-            choice.size = choice.size.saturating_add(size);
+            calls.size = calls.size.saturating_add(size);
         } else if can_stay && (is_costly || has("noinline")) {
-            choice.kept.insert(function);
-            choice.size = choice.size.saturating_add(size);
+            calls.kept.insert(function);
+            calls.size = calls.size.saturating_add(size);
         } else {
             size_at_call.insert(function, size);
         }
     }
-    choice
+    calls
 }
 
 /// Without a specializer, calls that depend on an image's format are left, and the result says if there were any.

@@ -35,12 +35,19 @@ impl FilesRead {
         if path.is_dir() {
             return None;
         }
-        let by_real_path = &mut self.by_real_path;
-        let load = |path: &PathBuf| {
-            let real = path.canonicalize().ok().filter(|real| real.is_file())?;
-            by_real_path.entry(real).or_insert_with(|| Some(terminated(&std::fs::read(path).ok()?))).clone()
-        };
-        self.by_name.entry(path).or_insert_with_key(load).clone()
+        if let Some(known) = self.by_name.get(&path) {
+            return known.clone();
+        }
+        let text = self.read_once(&path);
+        self.by_name.insert(path, text.clone());
+        text
+    }
+
+    /// Two names of one file give one allocation, by which clang knows them for the same.
+    fn read_once(&mut self, path: &Path) -> Option<Rc<[u8]>> {
+        let real = path.canonicalize().ok().filter(|real| real.is_file())?;
+        let load = || std::fs::read(path).ok().map(|text| terminated(&text));
+        self.by_real_path.entry(real).or_insert_with(load).clone()
     }
 }
 

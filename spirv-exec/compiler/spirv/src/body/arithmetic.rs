@@ -113,7 +113,7 @@ impl Body<'_, '_> {
     fn direct(&mut self, instruction: &Instruction, direct: Direct) -> Result<Value> {
         let [left, mut right] = self.operands(instruction, 0)?;
         if instruction.op == Op::VectorTimesScalar {
-            right = self.assemble(&left.ty, &vec![right; left.ty.lanes() as usize]);
+            right = self.assemble(&left.ty, &vec![right; left.ty.component_count() as usize]);
         }
         // The count of a shift may have any width.
         right = self.resize(&right, &left.ty, false);
@@ -171,7 +171,7 @@ impl Body<'_, '_> {
 
     fn dot(&mut self, instruction: &Instruction) -> Result<Value> {
         let [left, right] = self.operands(instruction, 0)?;
-        if left.ty.lanes() <= 4 {
+        if left.ty.component_count() <= 4 {
             return self.maths("dot", instruction);
         }
         let flags = self.real_flags(instruction);

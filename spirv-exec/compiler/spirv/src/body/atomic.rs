@@ -57,7 +57,7 @@ impl Body<'_, '_> {
             Op::AtomicLoad => {
                 let (pointer, ty) = (self.operand(instruction, 0)?, self.result_type(instruction)?);
                 let order = ordering(self.semantics(instruction, 2)?, true, false);
-                emit!(self, &ty, "load atomic {ty}, {pointer} {order}, align {}", ty.layout().size)
+                emit!(self, &ty, "load atomic {ty}, {pointer} {order}, align {}", ty.footprint().size)
             }
             Op::AtomicStore => self.atomic_store(instruction, &self.operand(instruction, 3)?)?,
             Op::AtomicFlagClear => self.atomic_store(instruction, &Value::int(0))?,
@@ -89,7 +89,7 @@ impl Body<'_, '_> {
 
     fn atomic_store(&mut self, instruction: &Instruction, value: &Value) -> Result<Value> {
         let (pointer, order) = (self.operand(instruction, 0)?, ordering(self.semantics(instruction, 2)?, false, true));
-        Ok(state!(self, "store atomic {value}, {pointer} {order}, align {}", value.ty.layout().size))
+        Ok(state!(self, "store atomic {value}, {pointer} {order}, align {}", value.ty.footprint().size))
     }
 
     fn atomic_update(&mut self, instruction: &Instruction, name: &str, operand: &Value) -> Result<Value> {

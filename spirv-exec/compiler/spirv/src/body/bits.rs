@@ -61,10 +61,10 @@ impl Body<'_, '_> {
         let ty = self.result_type(instruction)?;
         let [left, right] = self.operands(instruction, 0)?;
         let [left, right] = [(left, signed[0]), (right, signed[1])].map(|(mut factor, signed)| {
-            if factor.ty.lanes() == 1 {
+            if factor.ty.component_count() == 1 {
                 factor = self.cast("bitcast", &factor, &Type::Int(8).times(4));
             }
-            self.resize(&factor, &ty.scalar().times(factor.ty.lanes()), signed)
+            self.resize(&factor, &ty.scalar().times(factor.ty.component_count()), signed)
         });
         let products = self.binary("mul", &left, &right);
         let sum = self.reduce("add", &products);

@@ -41,14 +41,14 @@ impl Body<'_, '_> {
         emit!(self, &left.ty, "{op} {left}, {}", right.text)
     }
 
-    /// An operation whose second operand is the same number in every lane.
+    /// An operation whose second operand is the same number in every component.
     pub(super) fn with_number(&mut self, op: &str, left: &Value, right: u64) -> Value {
         self.binary(op, left, &Value::number(&left.ty, right))
     }
 
     /// `test` is the instruction and its predicate.
     pub(super) fn compare(&mut self, test: &str, left: &Value, right: &Value) -> Value {
-        emit!(self, &Type::BOOL.times(left.ty.lanes()), "{test} {left}, {}", right.text)
+        emit!(self, &Type::BOOL.times(left.ty.component_count()), "{test} {left}, {}", right.text)
     }
 
     pub(super) fn compare_with(&mut self, predicate: &str, left: &Value, right: u64) -> Value {
@@ -84,36 +84,36 @@ impl Body<'_, '_> {
         self.resize(value, &Type::LONG, false)
     }
 
-    /// The lanes of a vector, or a scalar alone.
+    /// The components of a vector, or a scalar alone.
     pub(super) fn components(&mut self, value: &Value) -> Vec<Value> {
         match &value.ty {
-            Type::Vector(scalar, lanes) => {
-                (0..*lanes).map(|lane| emit!(self, scalar, "extractelement {value}, i32 {lane}")).collect()
+            Type::Vector(scalar, length) => {
+                (0..*length).map(|index| emit!(self, scalar, "extractelement {value}, i32 {index}")).collect()
             }
             _ => vec![value.clone()],
         }
     }
 
-    /// The reverse of [`Self::components`]. Lanes beyond those given are zero, and spare components are dropped.
+    /// The reverse of [`Self::components`]. Components beyond those given are zero, and spare components are dropped.
     pub(super) fn assemble(&mut self, ty: &Type, components: &[Value]) -> Value {
-        if ty.lanes() == 1 {
+        if ty.component_count() == 1 {
             return components.first().cloned().unwrap_or_else(|| Value::zero(ty));
         }
-        (0..ty.lanes()).zip(components).fold(Value::zero(ty), |vector, (lane, component)| {
-            emit!(self, ty, "insertelement {vector}, {component}, i32 {lane}")
+        (0..ty.component_count()).zip(components).fold(Value::zero(ty), |vector, (index, component)| {
+            emit!(self, ty, "insertelement {vector}, {component}, i32 {index}")
         })
     }
 
     /// The same components in a vector of another length.
-    pub(super) fn with_lanes(&mut self, value: &Value, lanes: u32) -> Value {
-        if value.ty.lanes() == lanes {
+    pub(super) fn with_component_count(&mut self, value: &Value, length: u32) -> Value {
+        if value.ty.component_count() == length {
             return value.clone();
         }
         let components = self.components(value);
-        self.assemble(&value.ty.scalar().times(lanes), &components)
+        self.assemble(&value.ty.scalar().times(length), &components)
     }
 
-    /// Combines the lanes of a vector from first to last.
+    /// Combines the components of a vector from first to last.
     pub(super) fn reduce(&mut self, op: &str, value: &Value) -> Value {
         let components = self.components(value);
         components[1..].iter().fold(components[0].clone(), |total, next| self.binary(op, &total, next))
@@ -128,9 +128,9 @@ impl Body<'_, '_> {
     /// Calls an intrinsic that is overloaded on the one type of its operands and its result.
     pub(super) fn intrinsic(&mut self, name: &str, operands: &[Value]) -> Value {
         let ty = &operands[0].ty;
-        let lanes = if ty.lanes() == 1 { String::new() } else { format!("v{}", ty.lanes()) };
+        let length = if ty.component_count() == 1 { String::new() } else { format!("v{}", ty.component_count()) };
         let kind = if ty.is_real() { 'f' } else { 'i' };
-        self.library_call(&format!("llvm.{name}.{lanes}{kind}{}", ty.bits()), ty, operands)
+        self.library_call(&format!("llvm.{name}.{length}{kind}{}", ty.bits()), ty, operands)
     }
 
     pub(super) fn library_call(&mut self, name: &str, result: &Type, operands: &[Value]) -> Value {

@@ -65,9 +65,9 @@ impl Body<'_, '_> {
     }
 
     fn construct(&mut self, ty: &Type, parts: &[Value]) -> Result<Value> {
-        if let Type::Vector(_, lanes) = ty {
+        if let Type::Vector(_, length) = ty {
             let components: Vec<Value> =
-                parts.iter().take(*lanes as usize).flat_map(|part| self.components(part)).collect();
+                parts.iter().take(*length as usize).flat_map(|part| self.components(part)).collect();
             return Ok(self.assemble(ty, &components));
         }
         (0..).zip(parts).try_fold(Value::undefined(ty), |whole, (index, part)| self.insert(&whole, part, &[index]))
@@ -94,16 +94,16 @@ impl Body<'_, '_> {
     /// LLVM's shuffle takes two vectors of one length.
     fn shuffle(&mut self, instruction: &Instruction) -> Result<Value> {
         let [first, second] = self.operands(instruction, 0)?;
-        let (split, total) = (first.ty.lanes(), first.ty.lanes() + second.ty.lanes());
-        let lanes = split.max(second.ty.lanes());
+        let (split, total) = (first.ty.component_count(), first.ty.component_count() + second.ty.component_count());
+        let length = split.max(second.ty.component_count());
         let mask = instruction.rest(2).iter().map(|&index| match index {
             u32::MAX => Ok(Value::undefined(&Type::INT)),
             _ if index < split => Ok(Value::int(index)),
-            _ if index < total => Ok(Value::int(index - split + lanes)),
+            _ if index < total => Ok(Value::int(index - split + length)),
             _ => Err(damaged!("a shuffle takes component {index} of {total}")),
         });
         let mask = mask.collect::<Result<Vec<_>>>()?;
-        let (first, second) = (self.with_lanes(&first, lanes), self.with_lanes(&second, lanes));
+        let (first, second) = (self.with_component_count(&first, length), self.with_component_count(&second, length));
         let ty = self.result_type(instruction)?;
         Ok(emit!(self, &ty, "shufflevector {first}, {second}, <{} x i32> <{}>", mask.len(), list(&mask)))
     }

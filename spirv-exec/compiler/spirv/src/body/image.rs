@@ -30,7 +30,7 @@ fn suffix(texel: &Type, operands: Option<u32>) -> &'static str {
     }
 }
 
-fn texel_lanes(kind: Image) -> u32 {
+fn texel_components(kind: Image) -> u32 {
     if kind.depth { 1 } else { 4 }
 }
 
@@ -72,22 +72,22 @@ impl Body<'_, '_> {
     fn image_position(&mut self, instruction: &Instruction) -> Result<(Image, Vec<Argument>)> {
         let mut arguments = self.image_and_sampler(instruction)?;
         let kind = kind(&arguments[0].value)?;
-        let lanes = (kind.dimensions + u32::from(kind.arrayed)).next_power_of_two();
-        arguments.push(Argument::signed(&self.with_lanes(&self.operand(instruction, 1)?, lanes)));
+        let length = (kind.dimensions + u32::from(kind.arrayed)).next_power_of_two();
+        arguments.push(Argument::signed(&self.with_component_count(&self.operand(instruction, 1)?, length)));
         Ok((kind, arguments))
     }
 
     fn read_image(&mut self, instruction: &Instruction) -> Result<Value> {
         let (ty, (kind, arguments)) = (self.result_type(instruction)?, self.image_position(instruction)?);
         let name = format!("read_image{}", suffix(&ty, instruction.optional(2)));
-        let texel = self.built_in(&name, &ty.scalar().times(texel_lanes(kind)), &arguments)?;
-        Ok(self.with_lanes(&texel, ty.lanes()))
+        let texel = self.built_in(&name, &ty.scalar().times(texel_components(kind)), &arguments)?;
+        Ok(self.with_component_count(&texel, ty.component_count()))
     }
 
     fn write_image(&mut self, instruction: &Instruction) -> Result<Value> {
         let (texel, (kind, mut arguments)) = (self.operand(instruction, 2)?, self.image_position(instruction)?);
         let suffix = suffix(&texel.ty, instruction.optional(3));
-        arguments.push(Argument::new(&self.with_lanes(&texel, texel_lanes(kind)), suffix != "ui"));
+        arguments.push(Argument::new(&self.with_component_count(&texel, texel_components(kind)), suffix != "ui"));
         self.built_in(&format!("write_image{suffix}"), &Type::Void, &arguments)
     }
 

@@ -25,7 +25,7 @@ impl Access {
     }
 
     fn alignment_for(self, ty: &Type) -> u64 {
-        self.alignment.map_or(ty.layout().alignment, u64::from)
+        self.alignment.map_or(ty.footprint().alignment, u64::from)
     }
 }
 
@@ -53,7 +53,7 @@ impl Body<'_, '_> {
             }
             Op::PtrDiff => self.difference(instruction)?,
             Op::SizeOf => {
-                let size = self.unit.pointee(&self.operand(instruction, 0)?.ty)?.layout().size;
+                let size = self.unit.pointee(&self.operand(instruction, 0)?.ty)?.footprint().size;
                 Value::number(&self.result_type(instruction)?, size)
             }
             Op::SaveMemoryINTEL => Value::zero(&self.result_type(instruction)?),
@@ -94,7 +94,7 @@ impl Body<'_, '_> {
         let [target, source] = self.operands(instruction, 0)?;
         let (size, words) = match instruction.op {
             Op::CopyMemory => {
-                (Value::number(&Type::LONG, self.unit.pointee(&target.ty)?.layout().size), instruction.rest(2))
+                (Value::number(&Type::LONG, self.unit.pointee(&target.ty)?.footprint().size), instruction.rest(2))
             }
             _ => (self.as_size(&self.operand(instruction, 2)?), instruction.rest(3)),
         };
@@ -129,7 +129,7 @@ impl Body<'_, '_> {
 
     fn difference(&mut self, instruction: &Instruction) -> Result<Value> {
         let pointers: [Value; 2] = self.operands(instruction, 0)?;
-        let size = self.unit.pointee(&pointers[0].ty)?.layout().size;
+        let size = self.unit.pointee(&pointers[0].ty)?.footprint().size;
         let [left, right] = pointers.map(|pointer| self.cast("ptrtoint", &pointer, &Type::LONG));
         let bytes = self.binary("sub", &left, &right);
         let elements = self.with_number("sdiv", &bytes, size.max(1));

@@ -47,7 +47,7 @@ impl Body<'_, '_> {
         };
         let arguments = operands.iter().enumerate().map(|(index, operand)| match (&operand.ty, name) {
             (Type::Pointer(..), "frexp" | "lgamma_r" | "remquo") => {
-                Argument::signed(operand).writing(&Type::INT.times(ty.lanes()))
+                Argument::signed(operand).writing(&Type::INT.times(ty.component_count()))
             }
             (Type::Pointer(..), _) => Argument::signed(operand).writing(ty),
             (_, "upsample") if index == 1 => Argument::unsigned(operand),
@@ -60,15 +60,15 @@ impl Body<'_, '_> {
         let [offset, pointer] = self.operands(instruction, FIRST)?;
         let element = if name.contains("half") { &HALF } else { ty.scalar() };
         let arguments = [Argument::unsigned(&self.as_size(&offset)), Argument::signed(&pointer).reading(element)];
-        self.built_in(&with_lanes(name, ty), ty, &arguments)
+        self.built_in(&with_count(name, ty), ty, &arguments)
     }
 
     fn vector_store(&mut self, name: &str, instruction: &Instruction) -> Result<Value> {
         let [data, offset, pointer] = self.operands(instruction, FIRST)?;
         let element = if name.contains("half") { &HALF } else { data.ty.scalar() };
         let name = match name.strip_suffix("_r") {
-            Some(stem) => with_lanes(stem, &data.ty) + rounding_suffix(instruction.word(FIRST + 3)?)?,
-            None => with_lanes(name, &data.ty),
+            Some(stem) => with_count(stem, &data.ty) + rounding_suffix(instruction.word(FIRST + 3)?)?,
+            None => with_count(name, &data.ty),
         };
         let offset = Argument::unsigned(&self.as_size(&offset));
         self.built_in(
@@ -93,10 +93,10 @@ impl Body<'_, '_> {
 }
 
 /// Replaces the `n` of `vloadn` and its like.
-fn with_lanes(name: &str, ty: &Type) -> String {
-    match (name.strip_suffix('n'), ty.lanes()) {
+fn with_count(name: &str, ty: &Type) -> String {
+    match (name.strip_suffix('n'), ty.component_count()) {
         (Some(stem), 1) => stem.replace("a_half", "_half"),
-        (Some(stem), lanes) => format!("{stem}{lanes}"),
+        (Some(stem), length) => format!("{stem}{length}"),
         (None, _) => name.into(),
     }
 }

@@ -124,7 +124,7 @@ impl Body<'_, '_> {
     fn block_addresses(&mut self, pointer: &Value, ty: &Type) -> Result<Vec<Value>> {
         let (lane, size) = (self.query(BuiltIn::SubgroupLocalInvocationId)?, self.query(BuiltIn::SubgroupMaxSize)?);
         let (mut address, mut step, size) = (pointer.clone(), self.as_size(&lane), self.as_size(&size));
-        let addresses = (0..ty.lanes()).map(|_| {
+        let addresses = (0..ty.component_count()).map(|_| {
             address = emit!(self, &pointer.ty, "getelementptr {}, {address}, {step}", ty.scalar());
             step = size.clone();
             address.clone()

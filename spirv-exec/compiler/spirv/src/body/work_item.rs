@@ -18,38 +18,38 @@ pub struct BuiltInPointer {
     offset: Option<Value>,
 }
 
-enum Shape {
+enum QueryForm {
     ByDimension,
     Size,
     Count,
     Mask,
 }
 
-fn function(built_in: BuiltIn) -> Result<(&'static str, Shape)> {
+fn function(built_in: BuiltIn) -> Result<(&'static str, QueryForm)> {
     use BuiltIn::*;
     Ok(match built_in {
-        GlobalInvocationId => ("get_global_id", Shape::ByDimension),
-        LocalInvocationId => ("get_local_id", Shape::ByDimension),
-        WorkgroupId => ("get_group_id", Shape::ByDimension),
-        GlobalSize => ("get_global_size", Shape::ByDimension),
-        WorkgroupSize => ("get_local_size", Shape::ByDimension),
-        EnqueuedWorkgroupSize => ("get_enqueued_local_size", Shape::ByDimension),
-        NumWorkgroups => ("get_num_groups", Shape::ByDimension),
-        GlobalOffset => ("get_global_offset", Shape::ByDimension),
-        GlobalLinearId => ("get_global_linear_id", Shape::Size),
-        LocalInvocationIndex => ("get_local_linear_id", Shape::Size),
-        WorkDim => ("get_work_dim", Shape::Count),
-        SubgroupSize => ("get_sub_group_size", Shape::Count),
-        SubgroupMaxSize => ("get_max_sub_group_size", Shape::Count),
-        NumSubgroups => ("get_num_sub_groups", Shape::Count),
-        NumEnqueuedSubgroups => ("get_enqueued_num_sub_groups", Shape::Count),
-        SubgroupId => ("get_sub_group_id", Shape::Count),
-        SubgroupLocalInvocationId => ("get_sub_group_local_id", Shape::Count),
-        SubgroupEqMask => ("get_sub_group_eq_mask", Shape::Mask),
-        SubgroupGeMask => ("get_sub_group_ge_mask", Shape::Mask),
-        SubgroupGtMask => ("get_sub_group_gt_mask", Shape::Mask),
-        SubgroupLeMask => ("get_sub_group_le_mask", Shape::Mask),
-        SubgroupLtMask => ("get_sub_group_lt_mask", Shape::Mask),
+        GlobalInvocationId => ("get_global_id", QueryForm::ByDimension),
+        LocalInvocationId => ("get_local_id", QueryForm::ByDimension),
+        WorkgroupId => ("get_group_id", QueryForm::ByDimension),
+        GlobalSize => ("get_global_size", QueryForm::ByDimension),
+        WorkgroupSize => ("get_local_size", QueryForm::ByDimension),
+        EnqueuedWorkgroupSize => ("get_enqueued_local_size", QueryForm::ByDimension),
+        NumWorkgroups => ("get_num_groups", QueryForm::ByDimension),
+        GlobalOffset => ("get_global_offset", QueryForm::ByDimension),
+        GlobalLinearId => ("get_global_linear_id", QueryForm::Size),
+        LocalInvocationIndex => ("get_local_linear_id", QueryForm::Size),
+        WorkDim => ("get_work_dim", QueryForm::Count),
+        SubgroupSize => ("get_sub_group_size", QueryForm::Count),
+        SubgroupMaxSize => ("get_max_sub_group_size", QueryForm::Count),
+        NumSubgroups => ("get_num_sub_groups", QueryForm::Count),
+        NumEnqueuedSubgroups => ("get_enqueued_num_sub_groups", QueryForm::Count),
+        SubgroupId => ("get_sub_group_id", QueryForm::Count),
+        SubgroupLocalInvocationId => ("get_sub_group_local_id", QueryForm::Count),
+        SubgroupEqMask => ("get_sub_group_eq_mask", QueryForm::Mask),
+        SubgroupGeMask => ("get_sub_group_ge_mask", QueryForm::Mask),
+        SubgroupGtMask => ("get_sub_group_gt_mask", QueryForm::Mask),
+        SubgroupLeMask => ("get_sub_group_le_mask", QueryForm::Mask),
+        SubgroupLtMask => ("get_sub_group_lt_mask", QueryForm::Mask),
         _ => return Err(unsupported!("the built-in variable {built_in:?}")),
     })
 }
@@ -90,7 +90,7 @@ impl Body<'_, '_> {
         for index in indices {
             stepped = stepped.member(0)?.clone();
             let index = self.resize(index, &Type::LONG, true);
-            let bytes = self.with_number("mul", &index, stepped.layout().size);
+            let bytes = self.with_number("mul", &index, stepped.footprint().size);
             offset = self.binary("add", &offset, &bytes);
         }
         Ok(offset)
@@ -99,24 +99,24 @@ impl Body<'_, '_> {
     fn load_built_in(&mut self, pointer: &BuiltInPointer, ty: &Type) -> Result<Value> {
         let stored = self.unit.pointee(&pointer.variable)?;
         let whole = self.query(pointer.built_in)?;
-        let whole = self.resize(&whole, &stored.scalar().times(whole.ty.lanes()), false);
+        let whole = self.resize(&whole, &stored.scalar().times(whole.ty.component_count()), false);
         let part = match &pointer.offset {
-            Some(offset) if whole.ty.lanes() > 1 && ty.lanes() == 1 => {
-                let lane = self.with_number("udiv", offset, stored.scalar().layout().size);
-                emit!(self, stored.scalar(), "extractelement {whole}, {lane}")
+            Some(offset) if whole.ty.component_count() > 1 && ty.component_count() == 1 => {
+                let index = self.with_number("udiv", offset, stored.scalar().footprint().size);
+                emit!(self, stored.scalar(), "extractelement {whole}, {index}")
             }
-            _ => self.with_lanes(&whole, ty.lanes()),
+            _ => self.with_component_count(&whole, ty.component_count()),
         };
         Ok(self.resize(&part, ty, false))
     }
 
     pub(super) fn query(&mut self, built_in: BuiltIn) -> Result<Value> {
-        let (name, shape) = function(built_in)?;
-        match shape {
-            Shape::Size => self.built_in(name, &Type::LONG, &[]),
-            Shape::Count => self.built_in(name, &Type::INT, &[]),
-            Shape::Mask => self.built_in(name, &Type::INT.times(4), &[]),
-            Shape::ByDimension => {
+        let (name, form) = function(built_in)?;
+        match form {
+            QueryForm::Size => self.built_in(name, &Type::LONG, &[]),
+            QueryForm::Count => self.built_in(name, &Type::INT, &[]),
+            QueryForm::Mask => self.built_in(name, &Type::INT.times(4), &[]),
+            QueryForm::ByDimension => {
                 let calls =
                     (0..3).map(|axis| self.built_in(name, &Type::LONG, &[Argument::unsigned(&Value::int(axis))]));
                 let components = calls.collect::<Result<Vec<_>>>()?;

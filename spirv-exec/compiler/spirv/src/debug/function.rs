@@ -29,7 +29,7 @@ struct Scope {
 }
 
 #[derive(Clone, Copy)]
-struct Position {
+struct SourcePosition {
     file: Id,
     line: u32,
     column: u32,
@@ -49,7 +49,7 @@ pub struct FunctionDebug {
     call_sites: FxHashMap<Id, Node>,
     scope: Scope,
     inlined_at: Option<Node>,
-    position: Option<Position>,
+    position: Option<SourcePosition>,
     /// The node for the three above, once an instruction has needed it.
     location: Option<Node>,
 }
@@ -102,12 +102,12 @@ impl Debug<'_> {
         Scope { node, file, subprogram: node }
     }
 
-    fn position(&self, instruction: &Instruction) -> Option<Position> {
+    fn position(&self, instruction: &Instruction) -> Option<SourcePosition> {
         if let (Op::Line, &[file, line, column]) = (instruction.op, &instruction.operands[..]) {
-            return Some(Position { file, line, column });
+            return Some(SourcePosition { file, line, column });
         }
         let entry = Entry::new(self.module, instruction).filter(|entry| entry.kind == Some(Kind::DebugLine))?;
-        Some(Position { file: entry.id(0), line: self.literal(entry, 1), column: self.literal(entry, 3) })
+        Some(SourcePosition { file: entry.id(0), line: self.literal(entry, 1), column: self.literal(entry, 3) })
     }
 
     /// `None` for an expression that the tools could not follow, or that LLVM would refuse.

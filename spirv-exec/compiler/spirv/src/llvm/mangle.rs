@@ -44,8 +44,8 @@ impl Argument {
             }
             None => primitive(base.scalar(), self.signed)?,
         };
-        if base.lanes() > 1 {
-            layers.push(format!("Dv{}_", base.lanes()));
+        if base.component_count() > 1 {
+            layers.push(format!("Dv{}_", base.component_count()));
         }
         if let Some((_, is_const)) = self.target {
             let constness = if is_const { "K" } else { "" };

@@ -6,7 +6,7 @@ mod types;
 mod value;
 
 pub use metadata::{Metadata, Node};
-pub use types::{Image, Layout, Space, Struct, Type};
+pub use types::{Footprint, Image, Space, Struct, Type};
 pub use value::Value;
 
 use std::fmt::{self, Display, Write};

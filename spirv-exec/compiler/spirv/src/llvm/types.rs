@@ -37,7 +37,7 @@ pub struct Struct {
     pub id: Id,
     pub members: Vec<Type>,
     pub packed: bool,
-    pub layout: Layout,
+    pub footprint: Footprint,
 }
 
 impl PartialEq for Struct {
@@ -56,8 +56,9 @@ pub struct Image {
     pub access: AccessQualifier,
 }
 
+/// The room that a type takes, in memory and in the recursion over it.
 #[derive(Clone, Copy)]
-pub struct Layout {
+pub struct Footprint {
     pub size: u64,
     pub alignment: u64,
     /// How many types are nested in one another.
@@ -78,19 +79,17 @@ impl Space {
     }
 }
 
-impl Layout {
+impl Footprint {
     pub fn of_struct(members: &[Type], packed: bool) -> Self {
         let pad = |size: u64, alignment| size.checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
-        let whole =
-            members.iter().map(Type::layout).fold(Layout { size: 0, alignment: 1, depth: 1 }, |whole, member| {
-                let alignment = if packed { 1 } else { member.alignment };
-                Layout {
-                    size: pad(whole.size, alignment).saturating_add(member.size),
-                    alignment: whole.alignment.max(alignment),
-                    depth: whole.depth.max(member.depth + 1),
-                }
-            });
-        Layout { size: pad(whole.size, whole.alignment), ..whole }
+        let mut whole = Footprint { size: 0, alignment: 1, depth: 1 };
+        for member in members.iter().map(Type::footprint) {
+            let alignment = if packed { 1 } else { member.alignment };
+            whole.size = pad(whole.size, alignment).saturating_add(member.size);
+            whole.alignment = whole.alignment.max(alignment);
+            whole.depth = whole.depth.max(member.depth + 1);
+        }
+        Footprint { size: pad(whole.size, whole.alignment), ..whole }
     }
 }
 
@@ -99,9 +98,9 @@ impl Type {
     pub const INT: Type = Type::Int(32);
     pub const LONG: Type = Type::Int(64);
 
-    /// A vector of this type, or the type itself for one lane.
-    pub fn times(&self, lanes: u32) -> Type {
-        if lanes == 1 { self.clone() } else { Type::Vector(Rc::new(self.clone()), lanes) }
+    /// A vector of this type, or the type itself for one component.
+    pub fn times(&self, length: u32) -> Type {
+        if length == 1 { self.clone() } else { Type::Vector(Rc::new(self.clone()), length) }
     }
 
     pub fn scalar(&self) -> &Type {
@@ -111,14 +110,14 @@ impl Type {
         }
     }
 
-    pub fn lanes(&self) -> u32 {
+    pub fn component_count(&self) -> u32 {
         match self {
-            Type::Vector(_, lanes) => *lanes,
+            Type::Vector(_, length) => *length,
             _ => 1,
         }
     }
 
-    /// The width of one lane.
+    /// The width of one component.
     pub fn bits(&self) -> u32 {
         match self.scalar() {
             Type::Int(bits) | Type::Real(bits) => *bits,
@@ -130,9 +129,9 @@ impl Type {
         matches!(self.scalar(), Type::Real(_))
     }
 
-    /// The integers with the same lanes and widths.
+    /// The integers with the same components and widths.
     pub fn as_integers(&self) -> Type {
-        Type::Int(self.bits()).times(self.lanes())
+        Type::Int(self.bits()).times(self.component_count())
     }
 
     pub fn space(&self) -> Result<Space> {
@@ -152,19 +151,19 @@ impl Type {
         .ok_or_else(|| damaged!("{self} has no member {index}"))
     }
 
-    pub fn layout(&self) -> Layout {
-        let natural = |size: u64| Layout { size, alignment: size, depth: 0 };
+    pub fn footprint(&self) -> Footprint {
+        let natural = |size: u64| Footprint { size, alignment: size, depth: 0 };
         match self {
             Type::Void => natural(1),
             Type::Int(bits) | Type::Real(bits) => natural(bits.div_ceil(8).into()),
-            Type::Vector(_, lanes) => natural((self.bits() * lanes).div_ceil(8).next_power_of_two().into()),
+            Type::Vector(_, length) => natural((self.bits() * length).div_ceil(8).next_power_of_two().into()),
             Type::Array(element, length) => {
-                let Layout { size, alignment, depth } = element.layout();
-                Layout { size: size.saturating_mul(*length), alignment, depth: depth + 1 }
+                let Footprint { size, alignment, depth } = element.footprint();
+                Footprint { size: size.saturating_mul(*length), alignment, depth: depth + 1 }
             }
-            Type::Struct(definition) => definition.layout,
+            Type::Struct(definition) => definition.footprint,
             Type::Pointer(..) | Type::Image(_) | Type::Sampler | Type::Event => natural(8),
-            Type::SampledImage(_) => Layout { size: 16, ..natural(8) },
+            Type::SampledImage(_) => Footprint { size: 16, ..natural(8) },
         }
     }
 
@@ -181,7 +180,11 @@ impl Type {
             _ => return None,
         };
         let sign = if signed || self.is_real() { "" } else { "u" };
-        Some(if self.lanes() == 1 { format!("{sign}{scalar}") } else { format!("{sign}{scalar}{}", self.lanes()) })
+        Some(if self.component_count() == 1 {
+            format!("{sign}{scalar}")
+        } else {
+            format!("{sign}{scalar}{}", self.component_count())
+        })
     }
 }
 
@@ -193,7 +196,7 @@ impl Display for Type {
             Type::Real(16) => out.write_str("half"),
             Type::Real(32) => out.write_str("float"),
             Type::Real(_) => out.write_str("double"),
-            Type::Vector(element, lanes) => write!(out, "<{lanes} x {element}>"),
+            Type::Vector(element, length) => write!(out, "<{length} x {element}>"),
             Type::Array(element, length) => write!(out, "[{length} x {element}]"),
             Type::Struct(definition) => write!(out, "%struct.{}", definition.id),
             Type::Pointer(Space::Private, _) | Type::Event => out.write_str("ptr"),

@@ -21,7 +21,7 @@ impl Value {
         Value::new(&Type::Void, "")
     }
 
-    /// The number with these bits, in every lane.
+    /// The number with these bits, in every component.
     pub fn number(ty: &Type, bits: u64) -> Self {
         let bits = bits & u64::MAX >> (64 - ty.bits());
         let text = match ty {

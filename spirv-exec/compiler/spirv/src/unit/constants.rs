@@ -61,7 +61,7 @@ impl Unit<'_> {
             (Op::Select, [condition, yes, no]) => {
                 condition.unsigned().map(|bit| if bit != 0 { yes } else { no }.clone())
             }
-            (Op::SizeOf, [pointer]) => Some(Value::number(ty, self.pointee(&pointer.ty)?.layout().size)),
+            (Op::SizeOf, [pointer]) => Some(Value::number(ty, self.pointee(&pointer.ty)?.footprint().size)),
             _ => {
                 fold::integers(op, operands).filter(|_| matches!(ty, Type::Int(_))).map(|bits| Value::number(ty, bits))
             }

@@ -3,12 +3,12 @@
 use super::Unit;
 use crate::error::{Error, Result, damaged, unsupported};
 use crate::input::Instruction;
-use crate::llvm::{Image, Layout, Space, Struct, Type, list, put};
+use crate::llvm::{Footprint, Image, Space, Struct, Type, list, put};
 use rspirv::spirv::{AccessQualifier, Decoration, Dim, Op, StorageClass};
 use std::rc::Rc;
 
 const DEEPEST_TYPE: u32 = 255;
-const MOST_LANES: u32 = 64;
+const MOST_COMPONENTS: u32 = 64;
 const LARGEST_TYPE: u64 = 1 << 40;
 
 impl Unit<'_> {
@@ -24,9 +24,9 @@ impl Unit<'_> {
             (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), _]) => Type::Int(bits),
             (Op::TypeFloat, &[bits @ (16 | 32 | 64)]) => Type::Real(bits),
             (Op::TypeInt | Op::TypeFloat, &[bits, ..]) => return Err(unsupported!("a number of {bits} bits")),
-            (Op::TypeVector, &[scalar, lanes]) => match (self.ty(scalar)?, lanes) {
-                (scalar @ (Type::Int(_) | Type::Real(_)), 2..=MOST_LANES) => scalar.times(lanes),
-                (scalar, _) => return Err(damaged!("there is no vector of {lanes} {scalar}")),
+            (Op::TypeVector, &[scalar, length]) => match (self.ty(scalar)?, length) {
+                (scalar @ (Type::Int(_) | Type::Real(_)), 2..=MOST_COMPONENTS) => scalar.times(length),
+                (scalar, _) => return Err(damaged!("there is no vector of {length} {scalar}")),
             },
             (Op::TypeArray, &[element, length]) => Type::Array(Rc::new(self.ty(element)?), self.integer(length)?),
             (Op::TypeRuntimeArray, &[element]) => Type::Array(Rc::new(self.ty(element)?), 0),
@@ -42,8 +42,8 @@ impl Unit<'_> {
             (Op::TypeEvent, _) => Type::Event,
             (op, _) => return Err(unsupported!("Op{op:?} outside a function")),
         };
-        let layout = ty.layout();
-        if layout.depth > DEEPEST_TYPE || layout.size > LARGEST_TYPE {
+        let footprint = ty.footprint();
+        if footprint.depth > DEEPEST_TYPE || footprint.size > LARGEST_TYPE {
             return Err(Error::TooLarge("a type is nested more than 255 deep or is larger than 1 TiB"));
         }
         self.types.insert(declaration.id, ty);
@@ -54,9 +54,9 @@ impl Unit<'_> {
         let members: Vec<Type> = members.iter().map(|&member| self.ty(member)).collect::<Result<_>>()?;
         let packed = self.module.is_decorated(declaration.id, Decoration::CPacked);
         let (open, close) = if packed { ("<{", "}>") } else { ("{", "}") };
-        let (layout, spelled) = (Layout::of_struct(&members, packed), list(&members));
+        let (footprint, spelled) = (Footprint::of_struct(&members, packed), list(&members));
         self.charge(spelled.len())?;
-        let ty = Type::Struct(Rc::new(Struct { id: declaration.id, members, packed, layout }));
+        let ty = Type::Struct(Rc::new(Struct { id: declaration.id, members, packed, footprint }));
         put!(self.text, "{ty} = type {open} {spelled} {close}");
         Ok(ty)
     }

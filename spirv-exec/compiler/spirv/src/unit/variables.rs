@@ -57,7 +57,7 @@ impl Unit<'_> {
     /// The alignment of a variable or of a parameter's own copy.
     pub fn alignment(&self, object: &Instruction, ty: &Type) -> u64 {
         let declared = self.module.decoration(object.id, Decoration::Alignment).filter(|bytes| bytes.is_power_of_two());
-        ty.layout().alignment.max(declared.unwrap_or(1).into())
+        ty.footprint().alignment.max(declared.unwrap_or(1).into())
     }
 
     fn attachments(&mut self, variable: &Instruction) -> String {
