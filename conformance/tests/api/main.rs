@@ -8,6 +8,7 @@
 mod support;
 
 mod adaptive_cpp;
+mod addresses;
 mod allocation;
 mod buffers;
 mod builtins;
@@ -33,3 +34,4 @@ mod soak;
 mod spirv;
 mod tracing;
 mod unspecified;
+mod warps;
