@@ -93,8 +93,8 @@ fn every_instruction_set_gets_an_object_and_listings() {
         };
         assert!(code.object.starts_with(b"\x7fELF") && !code.ir.is_empty());
         let names: Vec<_> = code.listings.iter().map(|(name, _)| name.as_str()).collect();
-        assert_eq!(names, ["prepared", "ir", "vector", "assembly"]);
-        assert!(code.listings[3].1.contains(instruction), "{isa} does not use {instruction}");
+        assert!(names.starts_with(&["prepared", "ir"]) && names.ends_with(&["plan", "lowered", "vector", "assembly"]));
+        assert!(code.listings[names.len() - 1].1.contains(instruction), "{isa} does not use {instruction}");
     }
 }
 
@@ -114,7 +114,7 @@ fn earlier_kernels_do_not_change_the_code_of_later_ones() {
         assert!(late.object == fresh.object);
         assert_eq!(format!("{:?}", late.plan), format!("{:?}", fresh.plan));
     }
-    assert_eq!(generate(&mut compiler, KERNEL, true).listings.len(), 4);
+    assert_eq!(generate(&mut compiler, KERNEL, true).listings.last().unwrap().0, "assembly");
 }
 
 #[test]
