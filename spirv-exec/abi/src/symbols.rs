@@ -40,11 +40,11 @@ pub struct Static {
 pub struct SourceType {
     pub name: String,
     pub size: u64,
-    pub shape: Shape,
+    pub kind: SourceTypeKind,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub enum Shape {
+pub enum SourceTypeKind {
     #[default]
     Opaque,
     Bool,

@@ -1,7 +1,7 @@
 //! Reads the types and scopes of source variables, for the debugger.
 
 use rustc_hash::FxHashMap;
-use softwarp_abi::symbols::{Member, Shape, SourceType, TypeId};
+use softwarp_abi::symbols::{Member, SourceType, SourceTypeKind, TypeId};
 use softwarp_llvm::Node;
 
 // The operands of LLVM's debug nodes.
@@ -27,11 +27,11 @@ const RVALUE_REFERENCE: u16 = 0x42;
 /// `const`, `volatile`, `restrict` and `_Atomic`.
 const QUALIFIERS: [u16; 4] = [0x26, 0x35, 0x37, 0x47];
 
-const ENCODINGS: [(&str, Shape); 4] = [
-    ("DW_ATE_boolean", Shape::Bool),
-    ("DW_ATE_float", Shape::Real),
-    ("DW_ATE_signed", Shape::Signed),
-    ("DW_ATE_", Shape::Unsigned),
+const ENCODINGS: [(&str, SourceTypeKind); 4] = [
+    ("DW_ATE_boolean", SourceTypeKind::Bool),
+    ("DW_ATE_float", SourceTypeKind::Real),
+    ("DW_ATE_signed", SourceTypeKind::Signed),
+    ("DW_ATE_", SourceTypeKind::Unsigned),
 ];
 
 #[derive(Default)]
@@ -50,8 +50,7 @@ impl<'m> TypeReader<'m> {
 
     pub fn finish(mut self) -> Vec<SourceType> {
         for &(alias, named) in &self.aliases {
-            (self.types[alias].size, self.types[alias].shape) =
-                (self.types[named].size, self.types[named].shape.clone());
+            (self.types[alias].size, self.types[alias].kind) = (self.types[named].size, self.types[named].kind.clone());
         }
         self.types
     }
@@ -73,16 +72,19 @@ impl<'m> TypeReader<'m> {
     fn describe(&mut self, node: Node<'m>, id: TypeId) -> SourceType {
         let (name, size) = (self.types[id].name.clone(), node.size());
         let mut base = || self.read(node.operand(BASE_TYPE).node());
-        let shape = match node.dwarf_tag() {
+        let kind = match node.dwarf_tag() {
             BASIC => {
                 let text = node.to_string();
                 ENCODINGS.into_iter().find(|(encoding, _)| text.contains(encoding)).unwrap_or_default().1
             }
             tag @ (POINTER | REFERENCE | RVALUE_REFERENCE) => {
                 let target = base();
-                let (sign, shape) =
-                    if tag == POINTER { ('*', Shape::Pointer(target)) } else { ('&', Shape::Reference(target)) };
-                return SourceType { name: format!("{}{sign}", self.types[target].name), size: 8, shape };
+                let (sign, kind) = if tag == POINTER {
+                    ('*', SourceTypeKind::Pointer(target))
+                } else {
+                    ('&', SourceTypeKind::Reference(target))
+                };
+                return SourceType { name: format!("{}{sign}", self.types[target].name), size: 8, kind };
             }
             tag if tag == TYPEDEF || QUALIFIERS.contains(&tag) => {
                 let named = base();
@@ -94,13 +96,13 @@ impl<'m> TypeReader<'m> {
                 let element = base();
                 return SourceType { size, ..self.array(node, element) };
             }
-            ENUMERATION => Shape::Signed,
+            ENUMERATION => SourceTypeKind::Signed,
             STRUCTURE | CLASS | UNION => {
-                Shape::Record(elements(node).into_iter().filter_map(|it| self.member(it)).collect())
+                SourceTypeKind::Record(elements(node).into_iter().filter_map(|it| self.member(it)).collect())
             }
-            _ => Shape::Opaque,
+            _ => SourceTypeKind::Opaque,
         };
-        SourceType { name, size, shape }
+        SourceType { name, size, kind }
     }
 
     /// An array of several dimensions becomes an array of arrays.
@@ -111,9 +113,9 @@ impl<'m> TypeReader<'m> {
             let count = range.operand(0).integer().unwrap_or(0);
             dimensions = format!("[{count}]{dimensions}");
             let size = self.types[element].size.saturating_mul(count);
-            let shape = Shape::Array { element, count, is_vector };
+            let kind = SourceTypeKind::Array { element, count, is_vector };
             element = self.types.len();
-            self.types.push(SourceType { name: format!("{base}{dimensions}"), size, shape });
+            self.types.push(SourceType { name: format!("{base}{dimensions}"), size, kind });
         }
         self.types[element].clone()
     }

@@ -5,7 +5,7 @@ mod show;
 
 use parse::{Expression, parse};
 pub use show::show_scalar;
-use softwarp_abi::symbols::{Shape, SourceType, TypeId};
+use softwarp_abi::symbols::{SourceType, SourceTypeKind, TypeId};
 
 /// The most bytes that one watchpoint covers.
 const MAX_WATCHED: u64 = 256;
@@ -64,14 +64,14 @@ pub fn real(bytes: &[u8]) -> Value {
 }
 
 /// The value of a scalar's bytes.
-fn decode(shape: &Shape, bytes: &[u8]) -> Option<Value> {
+fn decode(kind: &SourceTypeKind, bytes: &[u8]) -> Option<Value> {
     let unused = 64 - 8 * Some(bytes.len()).filter(|size| (1..=8).contains(size))?;
-    Some(match *shape {
-        Shape::Bool | Shape::Unsigned => Value::Integer(word(bytes).into()),
-        Shape::Signed => Value::Integer(((word(bytes) << unused) as i64 >> unused).into()),
-        Shape::Real => real(bytes),
-        Shape::Pointer(target) => Value::Pointer { target: Some(target), address: word(bytes) },
-        Shape::Reference(ty) => Value::Object { ty, address: word(bytes) },
+    Some(match *kind {
+        SourceTypeKind::Bool | SourceTypeKind::Unsigned => Value::Integer(word(bytes).into()),
+        SourceTypeKind::Signed => Value::Integer(((word(bytes) << unused) as i64 >> unused).into()),
+        SourceTypeKind::Real => real(bytes),
+        SourceTypeKind::Pointer(target) => Value::Pointer { target: Some(target), address: word(bytes) },
+        SourceTypeKind::Reference(ty) => Value::Object { ty, address: word(bytes) },
         _ => return None,
     })
 }
@@ -94,8 +94,11 @@ impl Evaluator<'_> {
             }
             _ => return Err(format!("`{text}` is not in memory")),
         };
-        if !matches!(ty.shape, Shape::Bool | Shape::Signed | Shape::Unsigned | Shape::Real) {
-            ty.shape = Shape::Opaque;
+        if !matches!(
+            ty.kind,
+            SourceTypeKind::Bool | SourceTypeKind::Signed | SourceTypeKind::Unsigned | SourceTypeKind::Real
+        ) {
+            ty.kind = SourceTypeKind::Opaque;
         }
         match ty.size {
             1..=MAX_WATCHED => self.names.read(address, ty.size).map(|_| (address, ty)),
@@ -127,7 +130,7 @@ impl Evaluator<'_> {
             Expression::Binary(sign, left, right) => self.binary(sign, left, right)?,
         };
         match value {
-            Value::Object { ty, address } if matches!(self.types[ty].shape, Shape::Reference(_)) => {
+            Value::Object { ty, address } if matches!(self.types[ty].kind, SourceTypeKind::Reference(_)) => {
                 self.load(ty, address)
             }
             _ => Ok(value),
@@ -135,16 +138,16 @@ impl Evaluator<'_> {
     }
 
     fn load(&self, ty: TypeId, address: u64) -> Result<Value> {
-        let SourceType { name, size, shape } = &self.types[ty];
-        decode(shape, &self.names.read(address, *size.min(&9))?)
+        let SourceType { name, size, kind } = &self.types[ty];
+        decode(kind, &self.names.read(address, *size.min(&9))?)
             .ok_or(format!("a `{name}` is not a number or a pointer"))
     }
 
     /// Reads an object; an array gives a pointer.
     fn scalar(&self, value: Value) -> Result<Value> {
         match value {
-            Value::Object { ty, address } => match self.types[ty].shape {
-                Shape::Array { element, .. } => Ok(Value::Pointer { target: Some(element), address }),
+            Value::Object { ty, address } => match self.types[ty].kind {
+                SourceTypeKind::Array { element, .. } => Ok(Value::Pointer { target: Some(element), address }),
                 _ => self.load(ty, address),
             },
             Value::Run { ty, address, .. } => Ok(Value::Pointer { target: ty, address }),
@@ -183,13 +186,13 @@ impl Evaluator<'_> {
     fn member(&self, whole: Value, name: &str) -> Result<Value> {
         let Value::Object { ty, address } = whole else { return self.member(self.pointee(whole)?, name) };
         let at = |ty, offset| Value::Object { ty, address: address.wrapping_add(offset) };
-        let found = match &self.types[ty].shape {
-            Shape::Pointer(_) => return self.member(self.pointee(self.scalar(whole)?)?, name),
-            Shape::Record(members) => members.iter().find_map(|member| match member.name.as_str() {
+        let found = match &self.types[ty].kind {
+            SourceTypeKind::Pointer(_) => return self.member(self.pointee(self.scalar(whole)?)?, name),
+            SourceTypeKind::Record(members) => members.iter().find_map(|member| match member.name.as_str() {
                 "" => self.member(at(member.ty, member.offset), name).ok(),
                 own => (own == name).then(|| at(member.ty, member.offset)),
             }),
-            &Shape::Array { element, count, is_vector: true } => {
+            &SourceTypeKind::Array { element, count, is_vector: true } => {
                 let numbered = || u64::from_str_radix(name.strip_prefix(['s', 'S'])?, 16).ok();
                 let index = ["x", "y", "z", "w"].iter().position(|letter| *letter == name).map(|index| index as u64);
                 index
@@ -205,7 +208,9 @@ impl Evaluator<'_> {
     /// What a pointer to something with members points at.
     fn pointee(&self, pointer: Value) -> Result<Value> {
         match self.target(pointer) {
-            Ok(object @ Value::Object { ty, .. }) if !matches!(self.types[ty].shape, Shape::Pointer(_)) => Ok(object),
+            Ok(object @ Value::Object { ty, .. }) if !matches!(self.types[ty].kind, SourceTypeKind::Pointer(_)) => {
+                Ok(object)
+            }
             _ => Err("only a struct or a vector has members".into()),
         }
     }

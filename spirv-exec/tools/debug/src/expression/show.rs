@@ -2,15 +2,15 @@
 
 use super::{Evaluator, Result, Value, decode};
 use crate::protocol::Shown;
-use softwarp_abi::symbols::{Shape, SourceType};
+use softwarp_abi::symbols::{SourceType, SourceTypeKind};
 
 /// The most scalars in one value's text, and the most members in a list.
 const MAX_PARTS: u64 = 200;
 
 /// A number as its type has it; anything else as its bytes.
 pub fn show_scalar(ty: &SourceType, bytes: &[u8]) -> String {
-    match (&ty.shape, decode(&ty.shape, bytes)) {
-        (Shape::Bool, Some(Value::Integer(bit))) => (bit != 0).to_string(),
+    match (&ty.kind, decode(&ty.kind, bytes)) {
+        (SourceTypeKind::Bool, Some(Value::Integer(bit))) => (bit != 0).to_string(),
         (_, Some(Value::Integer(integer))) => integer.to_string(),
         (_, Some(Value::Real(real))) if bytes.len() < 8 => format!("{:?}", real as f32),
         (_, Some(Value::Real(real))) => format!("{real:?}"),
@@ -67,9 +67,11 @@ impl Evaluator<'_> {
                     |index: u64| part(format!("[{index}]"), ty, address, index.wrapping_mul(self.types[ty].size));
                 Some((0..count.min(MAX_PARTS + 1)).map(element).collect())
             }
-            Value::Object { ty, address } => match &self.types[ty].shape {
-                &Shape::Array { element, count, .. } => self.parts(&Value::Run { ty: Some(element), address, count }),
-                Shape::Record(members) => {
+            Value::Object { ty, address } => match &self.types[ty].kind {
+                &SourceTypeKind::Array { element, count, .. } => {
+                    self.parts(&Value::Run { ty: Some(element), address, count })
+                }
+                SourceTypeKind::Record(members) => {
                     let suffix = |name: &str| if name.is_empty() { String::new() } else { format!(".{name}") };
                     Some(
                         members

@@ -23,13 +23,13 @@ impl Names for Node {
 fn print(text: &str) -> String {
     let member = |name: &str, offset, ty| Member { name: name.into(), offset, ty };
     let types = [
-        ("int", 4, Shape::Signed),
-        ("float", 4, Shape::Real),
-        ("float2", 8, Shape::Array { element: 1, count: 2, is_vector: true }),
-        ("int*", 8, Shape::Pointer(0)),
-        ("Node", 24, Shape::Record(vec![member("count", 0, 0), member("at", 8, 2), member("next", 16, 3)])),
+        ("int", 4, SourceTypeKind::Signed),
+        ("float", 4, SourceTypeKind::Real),
+        ("float2", 8, SourceTypeKind::Array { element: 1, count: 2, is_vector: true }),
+        ("int*", 8, SourceTypeKind::Pointer(0)),
+        ("Node", 24, SourceTypeKind::Record(vec![member("count", 0, 0), member("at", 8, 2), member("next", 16, 3)])),
     ];
-    let types = types.map(|(name, size, shape)| SourceType { name: name.into(), size, shape });
+    let types = types.map(|(name, size, kind)| SourceType { name: name.into(), size, kind });
     let evaluator = Evaluator { types: &types, names: &Node };
     evaluator.evaluate(text).map_or_else(|error| error, |value| evaluator.show(&value))
 }
