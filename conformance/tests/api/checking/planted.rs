@@ -2,7 +2,7 @@
 
 use super::{checked, findings, summary};
 use crate::support::*;
-use softwarp_testgen::{CONTENTS, LOCAL_BYTES, Setup, generate};
+use softwarp_testgen::{CONTENTS, Dialect, LOCAL_BYTES, Setup, generate};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 
@@ -25,7 +25,7 @@ fn seeds() -> Range<u64> {
 
 /// With the kernel named after the seed.
 fn random_kernel(seed: u64) -> (String, Setup) {
-    let case = generate(seed, false);
+    let case = generate(seed, Dialect::Strict);
     (case.source().replace("kernel void k(", &format!("kernel void k{seed}(")), case.setup)
 }
 

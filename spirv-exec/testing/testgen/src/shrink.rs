@@ -1,9 +1,11 @@
 //! Makes a failing case smaller, one step at a time, while it still fails.
 
-use crate::{Case, Setup, markup};
+use crate::{Case, Format, Setup, markup};
 
 /// Each only narrows the ids, so the indices that the generator proved safe stay so.
-const SIMPLER_SETUPS: [fn(&mut Setup); 7] = [
+const SIMPLER_SETUPS: [fn(&mut Setup); 9] = [
+    |setup| setup.format = Format::Source,
+    |setup| setup.options = setup.options.replace(" -cl-mad-enable", ""),
     |setup| setup.interruptible = false,
     |setup| setup.any_range = false,
     |setup| setup.isa = None,

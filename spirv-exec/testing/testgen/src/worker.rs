@@ -1,6 +1,7 @@
 //! Runs cases in a child process, since wrong code may crash or hang.
 
-use crate::{Case, Judge};
+use crate::compare::Coverage;
+use crate::{Case, Judge, Reference};
 use anyhow::{Context, Result};
 use softwarp_abi::protocol::{receive, send};
 use std::io::ErrorKind;
@@ -11,28 +12,28 @@ use std::time::Duration;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
-/// What is wrong, if anything.
-type Verdict = Option<String>;
+/// What a case reached, or what is wrong.
+pub type Verdict = Result<Coverage, String>;
 
 /// The child's side: answers the cases that arrive on the socket that is its standard input.
 pub fn serve(judge: &Judge) -> Result<()> {
     let mut socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
-    while let Ok(case) = receive::<Case>(&mut socket) {
-        let verdict: Verdict = judge.check(&case).err().map(|error| format!("{error:#}"));
+    while let Ok((case, reference)) = receive(&mut socket) {
+        let verdict: Verdict = judge.check_all(&case, &reference).map_err(|error| format!("{error:#}"));
         send(&mut socket, &verdict)?;
     }
     Ok(())
 }
 
-pub struct Worker {
+pub struct Worker<'a> {
     /// A program that calls [`serve`].
-    command: Box<dyn Fn() -> Command>,
+    command: &'a dyn Fn() -> Command,
     running: Option<(Child, UnixStream)>,
 }
 
-impl Worker {
-    pub fn new(command: impl Fn() -> Command + 'static) -> Self {
-        Self { command: Box::new(command), running: None }
+impl<'a> Worker<'a> {
+    pub fn new(command: &'a dyn Fn() -> Command) -> Self {
+        Self { command, running: None }
     }
 
     fn start(&self) -> Result<(Child, UnixStream)> {
@@ -41,23 +42,23 @@ impl Worker {
         Ok(((self.command)().stdin(OwnedFd::from(theirs)).spawn().context("cannot start a worker")?, ours))
     }
 
-    pub fn check(&mut self, case: &Case) -> Result<Verdict> {
+    pub fn check(&mut self, case: &Case, reference: Reference) -> Result<Verdict> {
         let (mut child, mut socket) = self.running.take().map_or_else(|| self.start(), Ok)?;
-        match send(&mut socket, case).and_then(|()| receive(&mut socket)) {
+        match send(&mut socket, &(case, reference)).and_then(|()| receive(&mut socket)) {
             Ok(verdict) => {
                 self.running = Some((child, socket));
                 Ok(verdict)
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
                 child.kill().and_then(|()| child.wait())?;
-                Ok(Some(format!("hang: no answer in {PATIENCE:?}")))
+                Ok(Err(format!("hang: no answer in {PATIENCE:?}")))
             }
-            Err(_) => Ok(Some(format!("crash: {}", child.wait()?))),
+            Err(_) => Ok(Err(format!("crash: {}", child.wait()?))),
         }
     }
 }
 
-impl Drop for Worker {
+impl Drop for Worker<'_> {
     fn drop(&mut self) {
         if let Some((mut child, socket)) = self.running.take() {
             drop(socket);

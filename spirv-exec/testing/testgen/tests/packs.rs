@@ -85,6 +85,7 @@ fn case(seed: u64) -> Case {
         global,
         local,
         scalars: [201, 39, 5],
+        format: Default::default(),
         options: "-cl-std=CL3.0".into(),
         width: writer.pick(&[None, None, Some(2), Some(16), Some(128)]),
         isa: writer.pick(&[None, None, Some(Isa::Sse42)]),
@@ -102,7 +103,7 @@ fn short_vectors_agree_with_the_interpreter() {
         let result = judge.check(&case);
         assert!(result.is_ok(), "{case}\n{result:?}");
         if seed % 5 == 0 {
-            judge.plan(&case, if seed % 2 == 0 { Isa::Avx512 } else { Isa::Neon }).unwrap();
+            judge.generate(&case, if seed % 2 == 0 { Isa::Avx512 } else { Isa::Neon }).unwrap();
         }
     }
 }

@@ -1,16 +1,15 @@
 //! Runs a case in the interpreter, which also shows that it stays in bounds and keeps its barriers together.
 
-use super::Buffers;
-use super::native::Compiled;
-use crate::Setup;
-use crate::case::{CONTENTS, LOCAL_BYTES};
+use super::native::Built;
+use crate::case::{Buffers, CONTENTS, LOCAL_BYTES};
 use anyhow::{Context, Result, bail, ensure};
-use softwarp_abi::variant::Isa;
+use softwarp_abi::variant::{Code, Isa};
 use softwarp_interpreter::{Group, Launch, NoServices, Program, Progress, Sandbox};
 use softwarp_ir::Space;
 
-pub fn run(compiled: &Compiled, setup: &Setup) -> Result<Buffers> {
-    let (mut memory, data) = (Sandbox::default(), &compiled.program.module().data);
+pub fn run(built: &Built, code: &Code) -> Result<Buffers> {
+    let (setup, options, ir) = (built.setup, built.variant().options, postcard::from_bytes(&code.ir)?);
+    let (mut memory, data) = (Sandbox::default(), &built.program.module().data);
     ensure!(data.relocations.is_empty(), "the program's data holds pointers");
     let mut bytes = data.bytes.clone();
     bytes.resize(data.size as usize, 0);
@@ -22,11 +21,11 @@ pub fn run(compiled: &Compiled, setup: &Setup) -> Result<Buffers> {
         global_offset: setup.offset,
         global_size: setup.global,
         local_size: setup.local,
-        sub_group_size: compiled.variant.options.sub_group_size,
+        sub_group_size: options.sub_group_size,
         arguments: [&buffers[..], &[local], &setup.scalars.map(u64::from)].concat(),
-        fused: compiled.variant.options.isa != Isa::Sse42,
+        fused: options.isa != Isa::Sse42,
     };
-    let program = Program::new(&compiled.ir, launch)?;
+    let program = Program::new(&ir, launch)?;
     for id in program.launch.groups() {
         let mut group = Group::new(&program, id, &mut memory);
         loop {

@@ -1,51 +1,78 @@
 //! Compiles a case and runs its machine code.
 
-use super::Buffers;
-use crate::case::{CONTENTS, LOCAL_BYTES};
-use crate::{Case, Setup};
+use crate::case::{Buffers, CONTENTS, LOCAL_BYTES};
+use crate::{Case, Format, Setup};
 use anyhow::{Context, Result};
 use softwarp_abi::program::ModuleKind;
-use softwarp_abi::protocol::{Input, Stage};
-use softwarp_abi::variant::{Code, CodeOptions, Isa, Plan, RangeFacts, Variant};
-use softwarp_engine::{Engine, Program, Range};
+use softwarp_abi::protocol::Stage;
+use softwarp_abi::variant::{Code, CodeOptions, Plan, RangeFacts, Variant};
+use softwarp_engine::{Engine, Kernel, Program, Range};
 use std::sync::Arc;
 
-pub struct Compiled {
-    engine: Arc<Engine>,
+/// The index of the argument `p0`.
+const FIRST_SCALAR: u32 = 6;
+
+pub struct Built<'a> {
+    engine: &'a Arc<Engine>,
+    pub setup: &'a Setup,
     pub program: Program,
-    pub ir: softwarp_ir::Kernel,
-    pub variant: Variant,
-    code: Code,
+    pub format: Format,
 }
 
-impl Compiled {
-    pub fn new(engine: &Arc<Engine>, case: &Case) -> Result<Self> {
-        let (setup, source) = (&case.setup, Input::Source { text: case.source().into_bytes().into(), headers: vec![] });
-        let built =
-            engine.build(vec![source], ModuleKind::Executable, Stage::Build, &setup.options).context("build")?;
+impl<'a> Built<'a> {
+    pub fn new(engine: &'a Arc<Engine>, case: &'a Case) -> Result<Self> {
+        let (setup, (input, format)) = (&case.setup, super::input::produce(case).context("producer")?);
+        let built = engine.build(vec![input], ModuleKind::Executable, Stage::Build, &setup.options).context("build")?;
         let program = Program::load(engine, built.module)?;
-        let kernel = program.kernel("k").context("there is no kernel `k`")?;
+        program.kernel("k").context("there is no kernel `k`")?;
+        Ok(Self { engine, setup, program, format })
+    }
+
+    fn kernel(&self) -> &Kernel {
+        self.program.kernel("k").expect("`new` has found it")
+    }
+
+    /// The variant that the setup asks for.
+    pub fn variant(&self) -> Variant {
+        let (setup, best) = (self.setup, self.engine.isa());
         let facts =
             if setup.any_range { RangeFacts::ANY } else { RangeFacts::new(setup.offset, setup.global, setup.local) };
-        let mut variant = kernel.variant(facts, Vec::new());
+        let mut variant = self.kernel().variant(facts, Vec::new());
         variant.options = CodeOptions {
-            isa: setup.isa.filter(|&isa| cfg!(target_arch = "x86_64") && isa < engine.isa()).unwrap_or(engine.isa()),
+            isa: setup.isa.filter(|&isa| cfg!(target_arch = "x86_64") && isa < best).unwrap_or(best),
             width: setup.width,
             interruptible: setup.interruptible,
             keep_ir: true,
+            verify: true,
             ..variant.options
         };
-        let code = kernel.generate(&variant).context("generate")?;
-        Ok(Self { engine: engine.clone(), program, ir: postcard::from_bytes(&code.ir)?, variant, code })
+        variant
     }
 
-    /// How the kernel would be laid out for another instruction set.
-    pub fn plan(mut self, isa: Isa) -> Result<Plan> {
-        self.variant.options.isa = isa;
-        Ok(self.program.kernels()[0].generate(&self.variant)?.plan)
+    /// What the tuner would race against the code that has this plan.
+    pub fn rivals(&self, plan: &Plan) -> Vec<Variant> {
+        let (first, rivals) = (self.variant(), &plan.rivals);
+        let at_width = |width| Variant { options: CodeOptions { width, ..first.options.clone() }, ..first.clone() };
+        let mut variants = Vec::new();
+        // A forced width stands for a rival that has won, against which only the folded code is new.
+        if self.setup.width.is_none() {
+            variants.extend(rivals.widths.iter().map(|&width| at_width(Some(width))));
+        }
+        if rivals.may_fold {
+            let mut folded = at_width(self.setup.width.or(rivals.widths.is_empty().then(|| plan.width())));
+            let bind = |&index: &u32| (index, self.setup.scalars[(index - FIRST_SCALAR) as usize]);
+            folded.bindings.extend(rivals.arguments.iter().map(bind));
+            variants.push(folded);
+        }
+        variants
     }
 
-    pub fn run(self, setup: &Setup) -> Result<Buffers> {
+    pub fn generate(&self, variant: &Variant) -> Result<Code> {
+        self.kernel().generate(variant).context("generate")
+    }
+
+    pub fn run(&self, variant: Variant, code: Code) -> Result<Buffers> {
+        let setup = self.setup;
         let mut blocks =
             CONTENTS.iter().map(|bytes| self.engine.allocate(bytes.len(), 128)).collect::<Result<Vec<_>, _>>()?;
         blocks.iter_mut().zip(&*CONTENTS).for_each(|(block, bytes)| block.zeroed().copy_from_slice(bytes));
@@ -53,8 +80,8 @@ impl Compiled {
         let words: Vec<_> = addresses.chain([LOCAL_BYTES as u64]).chain(setup.scalars.map(u64::from)).collect();
         let range =
             Range { work_dim: setup.work_dim, offset: setup.offset, global: setup.global, local: Some(setup.local) };
-        let dispatch = self.program.kernels()[0].prepare_code(&range, self.variant, self.code)?;
-        // SAFETY: the interpreter has shown that the kernel stays within these buffers.
+        let dispatch = self.kernel().prepare_code(&range, variant, code)?;
+        // SAFETY: a case stays within these buffers.
         unsafe { dispatch.run(&words) }?;
         // SAFETY: each block was filled above, and the launch is over.
         Ok(blocks

@@ -1,8 +1,7 @@
 //! Runs a case on another OpenCL platform, through the ICD loader.
 
-use super::Buffers;
 use crate::Case;
-use crate::case::{CONTENTS, LOCAL_BYTES};
+use crate::case::{Buffers, CONTENTS, LOCAL_BYTES};
 use anyhow::{Context, Result, ensure};
 use cl_sys::*;
 use std::ffi::CString;

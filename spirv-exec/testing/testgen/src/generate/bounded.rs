@@ -1,9 +1,10 @@
 //! Expressions whose ranges are known: sums of ids with strides, and the wrap-around, clamps, divisions and masks
 //! that break such strides.
 
-use super::types::{INT, Int, LONG, UINT, ULONG};
 use super::{Generator, Level};
+use crate::edges;
 use crate::markup::choice;
+use crate::types::{INT, Int, LONG, UINT, ULONG};
 
 #[derive(Clone)]
 pub struct Bounded {
@@ -151,7 +152,7 @@ impl Generator {
     }
 
     fn any_bounded(&mut self, level: Level) -> Bounded {
-        let depth = self.random.pick(&[0, 1, 1, 2, 2, 3]);
+        let depth = self.random.pick(&[0, 0, 1, 1, 1, 2, 2, 3]);
         self.bounded(level, depth)
     }
 
@@ -171,6 +172,19 @@ impl Generator {
             _ => index.to(UINT).remainder(count),
         };
         choice(index.text, 0)
+    }
+
+    /// An index from 0 to `count - 1` that is a large key less the first key. Only a kernel can have one.
+    pub fn key(&mut self, level: Level, count: usize) -> String {
+        let ty = self.random.pick(&[INT, INT, INT, UINT, LONG, ULONG]);
+        let bits = match self.random.percent(50) {
+            true => edges::integer(&mut self.random.0, ty.bits),
+            false => self.random.0.u64(..) >> (64 - ty.bits + self.random.0.u32(..12)),
+        };
+        let first = ty.literal(ty.wrap(bits.into()).min(ty.greatest() - count as i128));
+        // The optimiser cannot tell that this is zero, and so cannot take the first key out again.
+        let zero = self.random.pick(&["(p1 >> 3)", "(id >= total)"]);
+        format!("(((({ty}){} + {first}) ^ {zero}) - {first})", self.index(level, count))
     }
 
     /// Any index, and a condition under which it is from 0 to `count - 1`.

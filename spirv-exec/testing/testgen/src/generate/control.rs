@@ -1,9 +1,10 @@
 //! Statements. Every loop counts up or down to a small bound.
 
 use super::bounded::Bounded;
-use super::types::{INT, UINT};
+use super::idioms::Place;
 use super::{Flow, Generator, Level, Writer, when};
 use crate::markup::optional;
+use crate::types::{INT, UINT};
 
 pub const MAX_LOOPS: usize = 3;
 /// No loop counter ever passes this.
@@ -28,7 +29,7 @@ impl Generator {
     }
 
     fn block(&mut self, flow: &Flow) -> String {
-        let count = if self.budget > 0 { self.random.pick(&[1, 2, 2, 3, 4]) } else { 1 };
+        let count = if self.budget > 0 { self.random.pick(&[1, 2, 2, 3, 4]).min(self.budget) } else { 1 };
         (0..count).map(|_| self.statement(flow)).collect()
     }
 
@@ -36,8 +37,16 @@ impl Generator {
         self.budget -= 1;
         let (features, in_kernel) = (self.features, self.scope.is_kernel);
         let nests = self.budget > 0 && flow.depth < MAX_DEPTH;
+        if let Some(idiom) = self.focus {
+            if nests && idiom.place == Place::Anywhere && self.random.percent(60) {
+                let around: [Writer; 3] = [Self::branch, Self::branch, Self::counted_loop];
+                return optional(self.random.pick(&around)(self, flow) + "\n");
+            }
+            self.focus = None;
+            return optional((idiom.write)(self) + "\n");
+        }
         let loops = nests && features.loops && flow.loops < MAX_LOOPS;
-        let writers: [(u32, Writer); 21] = [
+        let writers: [(u32, Writer); 22] = [
             (16, Self::assign),
             (4, Self::write),
             (when(features.arrays || features.records, 5), Self::write),
@@ -45,12 +54,13 @@ impl Generator {
             (when(features.reals || features.vectors, 6), Self::assign_object),
             (when(features.loops, 1), Self::walk),
             (when(self.helpers > 0 && flow.loops < MAX_LOOPS, 5), Self::call),
-            (when(flow.depth > 0, 5 + 3 * flow.loops as u32), Self::leave),
+            (when(flow.depth > 0, 8 + 8 * flow.loops as u32), Self::leave),
             (when(in_kernel, 6), Self::output),
             (when(in_kernel, 1), Self::lone_output),
             (when(in_kernel && features.arrays && !features.portable, 1), Self::generic),
             (when(in_kernel && features.atomics, 6), Self::atomic),
-            (when(in_kernel && features.sub_groups, 9), Self::sub_group),
+            (when(in_kernel && features.sub_groups && flow.together, 25), Self::sub_group),
+            (when(in_kernel && features.idioms && self.has_room_for_an_idiom(), 10), Self::any_idiom),
             (when(self.scope.has_tile && flow.together, 14), Self::barrier),
             (when(nests, 12), Self::branch),
             (when(nests, 2), Self::switch),
@@ -148,7 +158,8 @@ impl Generator {
     fn labelled(&mut self, flow: &Flow) -> String {
         let (label, (_, together)) = (self.fresh_number(), self.control(flow));
         let inner = flow.inside(together, &[&format!("goto after{label};")]);
-        format!("{}{}after{label}:;", self.block(&inner), self.block(&inner))
+        let (first, leave) = (self.block(&inner), optional(self.leave(&inner) + "\n"));
+        format!("{first}{leave}{}after{label}:;", self.block(&inner))
     }
 
     /// Writes a loop's parts with its counter in scope.

@@ -1,19 +1,19 @@
 //! Expressions without effects. Each has exactly the type that was asked for.
 
-use super::types::{INT, Int, UINT, Vector};
 use super::{Generator, Level, when};
+use crate::edges;
 use crate::markup::choice;
+use crate::types::{INT, Int, UINT, Vector};
 
 type Form = fn(&mut Generator, Int, Level, u32) -> String;
 
-const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "==", "!="];
+pub const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "==", "!="];
 
 impl Generator {
     pub fn constant(&mut self, ty: Int) -> String {
         let value = match self.random.below(8) {
-            0 => self.random.pick(&[ty.least(), ty.greatest(), -1]),
-            1 => 1 << self.random.0.u32(..ty.bits),
-            2 | 3 => self.random.0.u64(..).into(),
+            0..3 => edges::integer(&mut self.random.0, ty.bits).into(),
+            3 | 4 => self.random.0.u64(..).into(),
             _ => self.random.0.i128(0..12),
         };
         ty.literal(value)
@@ -31,14 +31,14 @@ impl Generator {
 
     /// Of a random depth.
     pub fn value(&mut self, ty: Int, level: Level) -> String {
-        let depth = self.random.pick(&[0, 1, 1, 2, 2, 3]);
+        let depth = self.random.pick(&[0, 0, 1, 1, 1, 1, 2, 2, 3]);
         self.integer(ty, level, depth)
     }
 
     pub fn integer(&mut self, ty: Int, level: Level, depth: u32) -> String {
         let (features, inner) = (self.features, depth > 0);
         let objects = self.scope.has_objects && level == Level::Varying;
-        let forms: [(u32, Form); 14] = [
+        let forms: [(u32, Form); 15] = [
             (8, |this, ty, level, _| this.variable(ty, level)),
             (2, |this, ty, _, _| this.constant(ty)),
             (2, |this, ty, level, depth| format!("({ty}){}", this.bounded(level, depth.min(1)).text)),
@@ -47,6 +47,11 @@ impl Generator {
             (when(inner, 20), Self::arithmetic),
             (when(inner, 4), Self::shift),
             (when(inner, 3), Self::division),
+            (when(inner, 3), |this, ty, level, depth| {
+                let narrow = this.narrow(ty);
+                let [a, b] = narrow.sources.map(|source| this.integer(source, level, depth - 1));
+                narrow.spell(&a, &b)
+            }),
             (when(inner, 6), Self::built_in),
             (when(inner, 3), |this, ty, level, depth| {
                 let [yes, no] = this.operands(ty, level, depth);
@@ -112,13 +117,17 @@ impl Generator {
     }
 
     fn built_in(&mut self, ty: Int, level: Level, depth: u32) -> String {
+        const UNARY: [&str; 4] = ["abs", "clz", "popcount", "ctz"];
         const BINARY: [&str; 11] =
             ["min", "max", "min", "max", "add_sat", "sub_sat", "mul_hi", "rotate", "hadd", "rhadd", "abs_diff"];
         let [a, b] = self.operands(ty, level, depth);
         match self.random.below(5) {
             0 if ty.signed && self.features.portable => format!("({ty})abs(({ty})({a} | 1))"),
-            0 => format!("({ty}){}({a})", self.random.pick(&["abs", "clz", "popcount"])),
-            1 => format!("clamp({a}, {}, {})", ty.literal(3), ty.literal(90)),
+            0 => {
+                format!("({ty}){}({a})", self.random.pick(&UNARY[..UNARY.len() - usize::from(self.features.portable)]))
+            }
+            1 if self.random.percent(50) => format!("clamp({a}, {}, {})", ty.literal(3), ty.literal(90)),
+            1 => format!("{}({a}, {b}, {})", self.random.pick(&["bitselect", "mad_hi"]), self.variable(ty, level)),
             _ => format!("({ty}){}({a}, {b})", self.random.pick(&BINARY[..BINARY.len() - usize::from(ty.signed)])),
         }
     }
@@ -164,6 +173,10 @@ impl Generator {
         choice(text, format!("({ty})1"))
     }
 
+    pub fn swizzle(&mut self, length: usize) -> String {
+        (0..length).map(|_| format!("{:x}", self.random.below(length))).collect()
+    }
+
     pub fn vector(&mut self, depth: u32) -> String {
         let ty @ Vector { element, length } = self.vector;
         let text = match self.random.below(if depth == 0 { 4 } else { 12 }) {
@@ -173,10 +186,7 @@ impl Generator {
             form => {
                 let [a, b] = [(); 2].map(|()| self.vector(depth - 1));
                 match form {
-                    4 => format!(
-                        "({a}).s{}",
-                        (0..length).map(|_| format!("{:x}", self.random.below(length))).collect::<String>()
-                    ),
+                    4 => format!("({a}).s{}", self.swizzle(length)),
                     5 if length != 3 => format!("shuffle({a}, {b})"),
                     6 => format!("select({a}, {b}, q0 {} q1)", self.random.pick(&COMPARISONS)),
                     7 => format!("{}({a}, {b})", self.random.pick(&["min", "max", "add_sat", "rotate"])),

@@ -2,11 +2,16 @@
 
 use super::bounded::Bounded;
 use super::control::{MAX_COUNTER, MAX_LOOPS};
+use super::idioms::Place;
 use super::memory::{COUNTS, Element, RECORD};
-use super::types::{INT, Int, LONG, UINT, ULONG};
 use super::{Flow, Generator, Level, Scope};
 use crate::case::{MAX_GROUP, MAX_ITEMS};
 use crate::markup::optional;
+use crate::types::{INT, Int, LONG, UINT, ULONG};
+
+/// How many statements a kernel has, by weight. Most faults need few, and time goes with size.
+const FOCUSED_BUDGETS: &[(u32, i32)] = &[(6, 1), (3, 2), (1, 3)];
+const FREE_BUDGETS: &[(u32, i32)] = &[(8, 2), (10, 3), (8, 4), (6, 6), (2, 9), (1, 16)];
 
 impl Generator {
     pub fn program(mut self) -> String {
@@ -14,7 +19,8 @@ impl Generator {
         let record = if self.features.records { RECORD } else { "" };
         let mut text =
             format!("#pragma OPENCL FP_CONTRACT OFF\n{record}\nconstant uint table[] = {{ {} }};\n", table.join(", "));
-        for _ in 0..self.random.weighted(&[(14, 0), (4, 1), (1, 2)]) {
+        let helpers = if self.focus.is_some() { 0 } else { self.random.weighted(&[(16, 0), (4, 1), (1, 2)]) };
+        for _ in 0..helpers {
             text += &self.helper();
         }
         text + &self.kernel()
@@ -28,7 +34,7 @@ impl Generator {
         let array = if self.features.arrays { format!(", private {}* a0", self.array.0) } else { String::new() };
         let declarations = self.declarations();
         let flow = Flow { exits: vec![("return v0 + 1;".into(), false)], loops: MAX_LOOPS - 2, ..Flow::default() };
-        let (body, number) = (self.body(&flow, 4), self.helpers);
+        let (body, number) = (self.body(&flow, 2), self.helpers);
         self.helpers += 1;
         let result = self.results().join(" ^ ");
         let all = optional(format!("{declarations}{body}return {result};\n"));
@@ -47,17 +53,22 @@ impl Generator {
         }
         text += &self.declarations();
         let leave = format!("{{ results[{} + id] = v0; return; }}", 14 * MAX_ITEMS);
-        let mut budget = self.random.pick(&[3, 6, 8, 10, 14, 20]);
-        if self.features.barriers || self.features.sub_groups || self.random.percent(20) {
+        let mut budget = self.random.weighted(if self.focus.is_some() { FOCUSED_BUDGETS } else { FREE_BUDGETS });
+        let last = self.focus.take_if(|idiom| idiom.place == Place::Last);
+        let needs_the_group = self.focus.is_some_and(|idiom| idiom.place == Place::Together);
+        if self.features.barriers || self.features.sub_groups || needs_the_group || self.random.percent(20) {
             text += &self
                 .shared_part(&Flow { together: true, exits: vec![(leave.clone(), true)], ..Flow::default() }, budget);
-            budget = self.random.pick(&[0, 0, 3]);
-        } else if self.random.percent(30) {
+            budget = self.random.pick(&[0, 0, 0, 1]);
+        } else if self.random.percent(20) {
             text += &optional("if (x >= p2) return;\n");
         }
         text += &self.body(&Flow { exits: vec![(leave, false)], ..Flow::default() }, budget);
         for (row, result) in (0..).zip(self.results()) {
             text += &optional(format!("results[{} + id] = {result};\n", row * MAX_ITEMS));
+        }
+        if let Some(idiom) = last.filter(|_| self.has_room_for_an_idiom()) {
+            text += &optional((idiom.write)(self) + "\n");
         }
         text + "}\n"
     }
@@ -162,12 +173,16 @@ impl Generator {
     }
 
     fn declarations(&mut self) -> String {
-        let mut levels = vec![Level::Varying, Level::Steady];
-        levels.extend((0..self.random.below(4)).map(|_| self.any_level()));
+        let mut levels = vec![Level::Varying];
+        if self.focus.is_none() {
+            levels.push(Level::Steady);
+            levels.extend((0..self.random.pick(&[0, 0, 1, 2])).map(|_| self.any_level()));
+        }
         let mut text = String::new();
         for (number, level) in levels.into_iter().enumerate() {
             let ty = if number == 0 { UINT } else { Int::random(&mut self.random) };
-            text += &format!("{ty} v{number} = {};\n", self.integer(ty, level, 1));
+            let depth = self.random.pick(&[0, 0, 1]);
+            text += &format!("{ty} v{number} = {};\n", self.integer(ty, level, depth));
             self.scope.variables.push((format!("v{number}"), ty, level));
         }
         let counters: Vec<_> = (0..MAX_LOOPS).map(|number| format!("i{number} = 0")).collect();

@@ -3,10 +3,10 @@
 //! The local `tile` has two halves, which each barrier swaps: a work-item writes its own element of one, and reads
 //! any element of the other. So barriers may go anywhere without making a race.
 
-use super::types::{INT, Int, LONG, UINT, ULONG, Vector};
 use super::{Flow, Generator, Level, when};
 use crate::case::{INPUT_BYTES, MAX_ITEMS};
 use crate::markup::choice;
+use crate::types::{INT, Int, LONG, UINT, ULONG, Vector};
 
 /// Without padding, whose bytes a copy would leave undefined.
 pub const RECORD: &str = "typedef struct { uint a; ushort b; uchar c[2]; ulong d; } Record;";
@@ -115,6 +115,14 @@ impl Generator {
         }
     }
 
+    fn table_index(&mut self, level: Level, length: usize) -> String {
+        if self.scope.is_kernel && self.random.percent(20) {
+            self.key(level, length)
+        } else {
+            self.index(level, length)
+        }
+    }
+
     /// An integer in memory that only this work-item touches.
     fn place(&mut self) -> String {
         let (features, level) = (self.features, self.any_level());
@@ -128,8 +136,11 @@ impl Generator {
             (1, 6),
         ];
         match self.random.weighted(&kinds) {
-            0 => format!("a{}[{}]", self.random.below(2), self.index(level, self.array.1)),
-            1 => format!("({} ? a0 : a1)[{}]", self.condition(level, 0), self.index(Level::Varying, self.array.1)),
+            0 => format!("a{}[{}]", self.random.below(2), self.table_index(level, self.array.1)),
+            // As a subscript, g++ 12 would compute the index in only one arm of the condition.
+            1 => {
+                format!("(*(({} ? a0 : a1) + {}))", self.condition(level, 0), self.index(Level::Varying, self.array.1))
+            }
             2 => format!("record.{}", self.field(level)),
             3 => format!("q{}[{}]", self.random.below(2), self.index(level, self.vector.length)),
             4 => "tile[phase * lsize + lid]".into(),
@@ -244,13 +255,32 @@ impl Generator {
         }
     }
 
+    /// The whole group must be here. Which work-items meet in divergent code depends on the platform, so such calls
+    /// stand only in the plainest branches and loops, behind which everyone waits.
+    pub fn sub_group(&mut self, _: &Flow) -> String {
+        if self.random.percent(55) {
+            return self.collective(true);
+        }
+        let (level, first) = (self.any_level().max(self.any_level()), self.collective(false));
+        let divergent = match self.random.below(4) {
+            0 => format!("for (int n = {}; n > 0; n--) {{\n{first}\n}}", self.index(level, 4)),
+            1 => {
+                let conditions = [(); 2].map(|()| self.condition(level, 0));
+                let second = self.collective(false);
+                format!("if ({}) {{\n{first}\nif ({}) {{\n{second}\n}}\n}}", conditions[0], conditions[1])
+            }
+            _ => format!("if ({}) {{\n{first}\n}}", self.condition(level, 0)),
+        };
+        format!("{divergent}\nsub_group_barrier(CLK_LOCAL_MEM_FENCE);")
+    }
+
     /// Apart from the group, the result shows which work-items are active.
-    pub fn sub_group(&mut self, flow: &Flow) -> String {
+    fn collective(&mut self, together: bool) -> String {
         let (ty, level) = (self.random.pick(&[INT, UINT, UINT, LONG, ULONG]), self.any_level().max(self.any_level()));
         let (value, condition) = (self.value(ty, level), self.condition(level, 0));
         let kind = self.random.pick(&["reduce", "reduce", "scan_inclusive", "scan_exclusive"]);
         let vote = self.random.pick(&["any", "all"]);
-        let call = match (flow.together, self.random.below(6)) {
+        let call = match (together, self.random.below(6)) {
             (true, 0) => format!("sub_group_{vote}({condition}) != 0"),
             (true, 1) => {
                 format!("sub_group_broadcast({value}, {} % get_sub_group_size())", self.index(Level::Uniform, 64))

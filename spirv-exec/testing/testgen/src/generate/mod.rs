@@ -4,31 +4,47 @@
 //! - Reals use only correctly rounded operations, and stay finite.
 //! - A work-item writes only its own elements, and atomics on one element commute ([`memory`]).
 //! - Barriers and collectives are only where the whole group is sure to be ([`Flow`]).
+//!
+//! Most kernels are small, and aim at one special case of the compiler ([`idioms`]).
 
 mod bounded;
 mod control;
 mod expression;
+mod idioms;
 mod kernel;
 mod memory;
 mod setup;
-mod types;
 
+use crate::types::{Int, Vector};
 use crate::{Case, Setup};
 use bounded::Bounded;
-use types::{Int, Vector};
+use idioms::{Idiom, Place};
 
-/// With `portable`, the kernel is OpenCL C 1.2 and its groups are uniform.
-pub fn generate(seed: u64, portable: bool) -> Case {
+const FOCUSED_PERCENT: u32 = 60;
+
+/// What a kernel may lean on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    /// All that Softwarp defines, in any input format.
+    Full,
+    /// Source in which the checker must find nothing, so without divisions by zero.
+    Strict,
+    /// Strict OpenCL C 1.2 in uniform groups, without type punning.
+    Portable,
+}
+
+pub fn generate(seed: u64, dialect: Dialect) -> Case {
     let mut random = Random(fastrand::Rng::with_seed(seed));
-    let setup = setup::choose(&mut random, portable);
-    let text = Generator::new(random, setup.clone(), portable).program();
+    let focus = random.percent(FOCUSED_PERCENT).then(|| Idiom::random(&mut random));
+    let setup = setup::choose(&mut random, dialect, focus.map(|idiom| idiom.shape));
+    let text = Generator::new(random, setup.clone(), dialect, focus).program();
     Case { setup, text }
 }
 
-struct Random(fastrand::Rng);
+pub struct Random(fastrand::Rng);
 
 impl Random {
-    fn percent(&mut self, chance: u32) -> bool {
+    pub fn percent(&mut self, chance: u32) -> bool {
         self.0.u32(..100) < chance
     }
 
@@ -36,11 +52,11 @@ impl Random {
         self.0.usize(..end)
     }
 
-    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+    pub fn pick<T: Clone>(&mut self, items: &[T]) -> T {
         items[self.below(items.len())].clone()
     }
 
-    fn weighted<T: Copy>(&mut self, rows: &[(u32, T)]) -> T {
+    pub fn weighted<T: Copy>(&mut self, rows: &[(u32, T)]) -> T {
         let mut left = self.0.u32(..rows.iter().map(|row| row.0).sum::<u32>());
         rows.iter().find(|row| left.checked_sub(row.0).map(|rest| left = rest).is_none()).expect("within the sum").1
     }
@@ -69,6 +85,9 @@ struct Features {
     reals: bool,
     loops: bool,
     gotos: bool,
+    idioms: bool,
+    /// Whether it may divide by zero, and throw the quotient away.
+    zero_divisors: bool,
     portable: bool,
 }
 
@@ -113,25 +132,35 @@ struct Generator {
     /// The statements that are still to be written.
     budget: i32,
     names: usize,
+    /// The idiom that the kernel is about, until it is written.
+    focus: Option<Idiom>,
+    /// What idioms have taken of the output.
+    area_bytes: usize,
 }
 
 /// One way to write a statement.
 type Writer = fn(&mut Generator, &Flow) -> String;
 
 impl Generator {
-    fn new(mut random: Random, setup: Setup, portable: bool) -> Self {
-        let local_ids = random.percent(55);
+    fn new(mut random: Random, setup: Setup, dialect: Dialect, focus: Option<Idiom>) -> Self {
+        let (portable, is_free) = (dialect == Dialect::Portable, focus.is_none());
+        let local_ids =
+            focus.is_some_and(|idiom| idiom.place == Place::Together) || random.percent(if is_free { 60 } else { 25 });
+        let mut has = |chance| is_free && random.percent(chance);
         let features = Features {
             local_ids,
-            barriers: local_ids && random.percent(60),
-            sub_groups: local_ids && !portable && random.percent(30),
-            atomics: random.percent(25),
-            arrays: random.percent(40),
-            vectors: random.percent(25),
-            records: random.percent(20),
-            reals: random.percent(25),
-            loops: random.percent(85),
-            gotos: random.percent(30),
+            barriers: local_ids && has(50),
+            sub_groups: local_ids && !portable && has(35),
+            atomics: has(25),
+            arrays: has(30),
+            vectors: has(15),
+            records: has(15),
+            reals: has(20),
+            loops: has(85),
+            gotos: has(30),
+            idioms: has(30),
+            // Another optimiser may take it as impossible.
+            zero_divisors: dialect == Dialect::Full && !setup.format.is_optimised(),
             portable,
         };
         Self {
@@ -144,6 +173,8 @@ impl Generator {
             helpers: 0,
             budget: 0,
             names: 0,
+            focus,
+            area_bytes: 0,
             random,
             setup,
             features,

@@ -1,42 +1,85 @@
 //! Ranges and ways to compile.
 
-use super::Random;
-use crate::Setup;
+use super::{Dialect, Random};
 use crate::case::{MAX_GROUP, MAX_ITEMS};
+use crate::{Format, Setup, edges};
 use softwarp_abi::variant::Isa;
 
 const EVEN_SIZES: [u64; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
 const ODD_SIZES: [u64; 12] = [1, 2, 3, 5, 6, 7, 12, 17, 24, 33, 48, 100];
 /// Ids start at zero, or cross a point where some type wraps.
 const OFFSETS: [u64; 9] = [0, 1, 5, 64, 120, 250, 65530, (1 << 31) - 9, (1 << 32) - 5];
+/// By weight. The time that LLVM takes goes with the width.
+const WIDTHS: [(u32, u32); 8] = [(2, 1), (2, 2), (12, 4), (16, 8), (8, 16), (3, 32), (1, 64), (1, 128)];
+/// Each of these starts other compilers.
+const FOREIGN_PERCENT: u32 = 12;
 
-pub fn choose(random: &mut Random, portable: bool) -> Setup {
+/// The kind of range in which a special case arises.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    Any,
+    /// A few whole rows, for tiles of several.
+    Rows,
+    /// Groups that hold a wide row.
+    Long,
+}
+
+/// A kernel without a `shape` is free-form.
+pub fn choose(random: &mut Random, dialect: Dialect, shape: Option<Shape>) -> Setup {
+    let portable = dialect == Dialect::Portable;
+    let shape = shape.filter(|_| random.percent(85)).unwrap_or(Shape::Any);
+    let (work_dim, global, local) = match shape {
+        Shape::Any => any_range(random, portable),
+        Shape::Rows => {
+            let [x, y] = [random.pick(&[4, 8, 8, 16]), random.pick(&[2, 2, 2, 2, 4, 8])];
+            (2, [x * random.pick(&[1, 1, 2]), y * random.pick(&[1, 1, 1, 1, 1, 2]), 1], [x, y, 1])
+        }
+        Shape::Long => {
+            let x = random.pick(&[32, 64, 100, 128]);
+            (1, [x * random.pick(&[1, 2, 3]), 1, 1], [x, 1, 1])
+        }
+    };
+    let width = match shape {
+        Shape::Any => random.weighted(&WIDTHS),
+        Shape::Rows => (local[0] * local[1]).min(32) as u32,
+        Shape::Long => random.pick(&[8, 32, 32, 32, 64]),
+    };
+    let mut offset = [0; 3];
+    if random.percent(30) {
+        offset[..work_dim].fill_with(|| random.pick(&OFFSETS));
+    }
+    let is_foreign = dialect == Dialect::Full && random.percent(FOREIGN_PERCENT);
+    let format = if is_foreign { random.pick(&Format::ALL[1..]) } else { Format::Source };
+    let version = if portable { "CL1.2" } else { "CL3.0" };
+    // The kernel's pragma forbids contraction, whatever the options.
+    let extras = [(90, ""), (4, " -cl-opt-disable"), (6, " -cl-mad-enable")];
+    let extra = if portable || is_foreign { "" } else { random.weighted(&extras) };
+    let any_word = if random.percent(50) { edges::integer(&mut random.0, 32) as u32 } else { random.0.u32(..) };
+    Setup {
+        work_dim: work_dim as u32,
+        offset,
+        global,
+        local,
+        scalars: [any_word, random.0.u32(..8), random.0.u32(..=global[0] as u32)],
+        format,
+        options: format!("-cl-std={version} -w -cl-fp32-correctly-rounded-divide-sqrt{extra}"),
+        width: random.percent(75).then_some(width),
+        isa: random.pick(&[None, None, Some(Isa::Avx2), Some(Isa::Sse42)]),
+        any_range: random.percent(15),
+        interruptible: random.percent(10),
+    }
+}
+
+/// The dimensions, the global size and the local size.
+fn any_range(random: &mut Random, portable: bool) -> (usize, [u64; 3], [u64; 3]) {
     let work_dim = random.weighted(&[(5, 1), (4, 2), (2, 3)]);
     let (sizes, is_ragged) = (random.pick(&[&EVEN_SIZES[..], &ODD_SIZES]), !portable && random.percent(25));
-    let (mut offset, mut global, mut local) = ([0; 3], [1; 3], [1; 3]);
+    let (mut global, mut local) = ([1; 3], [1; 3]);
     while global == [1; 3] || global.iter().product::<u64>() > MAX_ITEMS || local.iter().product::<u64>() > MAX_GROUP {
         for d in 0..work_dim {
             local[d] = random.pick(sizes);
             global[d] = local[d] * random.pick(&[1, 2, 2, 3, 4]) + if is_ragged { random.0.u64(..local[d]) } else { 0 };
         }
     }
-    if random.percent(40) {
-        offset[..work_dim].fill_with(|| random.pick(&OFFSETS));
-    }
-    let version = if portable { "CL1.2" } else { "CL3.0" };
-    let unoptimised = if !portable && random.percent(6) { " -cl-opt-disable" } else { "" };
-    Setup {
-        work_dim: work_dim as u32,
-        offset,
-        global,
-        local,
-        scalars: [random.0.u32(..), random.0.u32(..8), random.0.u32(..=global[0] as u32)],
-        options: format!("-cl-std={version} -w -cl-fp32-correctly-rounded-divide-sqrt{unoptimised}"),
-        width: random
-            .percent(70)
-            .then(|| random.weighted(&[(1, 1), (1, 2), (5, 4), (6, 8), (3, 16), (1, 32), (1, 64), (1, 128)])),
-        isa: random.pick(&[None, None, Some(Isa::Avx2), Some(Isa::Sse42)]),
-        any_range: random.percent(20),
-        interruptible: random.percent(10),
-    }
+    (work_dim, global, local)
 }

@@ -1,6 +1,6 @@
 //! OpenCL C's integer and vector types.
 
-use super::Random;
+use crate::generate::Random;
 use std::fmt::{Display, Formatter, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -9,6 +9,10 @@ pub struct Int {
     pub signed: bool,
 }
 
+pub const CHAR: Int = Int { bits: 8, signed: true };
+pub const UCHAR: Int = Int { bits: 8, signed: false };
+pub const SHORT: Int = Int { bits: 16, signed: true };
+pub const USHORT: Int = Int { bits: 16, signed: false };
 pub const INT: Int = Int { bits: 32, signed: true };
 pub const UINT: Int = Int { bits: 32, signed: false };
 pub const LONG: Int = Int { bits: 64, signed: true };
@@ -16,7 +20,11 @@ pub const ULONG: Int = Int { bits: 64, signed: false };
 
 impl Int {
     pub fn random(random: &mut Random) -> Self {
-        Self { bits: random.weighted(&[(1, 8), (1, 16), (5, 32), (2, 64)]), signed: random.percent(45) }
+        Self { bits: random.weighted(&[(2, 8), (2, 16), (5, 32), (2, 64)]), signed: random.percent(45) }
+    }
+
+    pub fn bytes(self) -> usize {
+        self.bits as usize / 8
     }
 
     pub fn least(self) -> i128 {
@@ -64,6 +72,11 @@ impl Vector {
     pub fn random(random: &mut Random) -> Self {
         let element = Int { signed: false, ..Int::random(random) };
         Self { element, length: random.pick(&[2, 3, 4, 4, 4, 8, 16]).min(256 / element.bits as usize) }
+    }
+
+    /// Without the padding that three components have.
+    pub fn bytes(self) -> usize {
+        self.element.bytes() * self.length
     }
 }
 
