@@ -16,6 +16,7 @@ impl SubGroup<'_> {
             self.combine(value, kind, op, operand);
             return Ok(());
         }
+        self.spinning.note(op);
         for lane in lanes(self.active()) {
             let result = match op {
                 Op::Host(service, operands) => {
@@ -106,19 +107,30 @@ impl SubGroup<'_> {
         match *op {
             Op::Store { ref values, .. } => {
                 for (index, address) in elements {
-                    memory.store(address, size, self.frame.get(values[index], lane), access)?;
+                    let value = self.frame.get(values[index], lane);
+                    if self.spinning.is_watching() && memory.load(address, size, access) != Ok(value) {
+                        self.spinning.note_change();
+                    }
+                    memory.store(address, size, value, access)?;
                 }
             }
             Op::Atomic { op, value, .. } => loop {
                 let (old, value) = (memory.load(address, size, access)?, self.frame.get(value, lane));
                 let new = op.map_or(value, |op| arithmetic::binary(op, ty, old, value));
                 if memory.compare_exchange(address, size, old, new, access)? == old {
+                    if new != old {
+                        self.spinning.note_change();
+                    }
                     return Ok(old);
                 }
             },
             Op::CompareExchange { expected, value, .. } => {
                 let [expected, value] = [expected, value].map(|operand| self.frame.get(operand, lane));
-                return memory.compare_exchange(address, size, expected, value, access);
+                let old = memory.compare_exchange(address, size, expected, value, access)?;
+                if old == expected && value != old {
+                    self.spinning.note_change();
+                }
+                return Ok(old);
             }
             _ => {
                 for (index, address) in elements {

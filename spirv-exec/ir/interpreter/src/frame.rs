@@ -133,6 +133,17 @@ impl<'p> Frame<'p> {
         }
     }
 
+    /// Whether the next turn starts another round of a loop.
+    pub(crate) fn repeats_next(&self) -> bool {
+        self.waiting.first_key_value().is_some_and(|(&(turn, _), cursor)| turn != self.tables.turn_at(cursor.block))
+    }
+
+    /// All that the active work-items carry into their block in registers.
+    pub(crate) fn phi_values(&self) -> Vec<u64> {
+        let phis = self.function.phis(self.cursor.block);
+        phis.flat_map(|(phi, _)| lanes(self.cursor.mask).map(move |lane| self.get(phi, lane))).collect()
+    }
+
     /// Moves the cursor to the work-items whose turn it is. Without any, its mask is empty.
     pub(crate) fn advance(&mut self) {
         self.cursor = self.waiting.pop_first().map_or(Cursor { mask: 0, ..self.cursor }, |(_, cursor)| cursor);

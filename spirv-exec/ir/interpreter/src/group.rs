@@ -1,6 +1,7 @@
-//! A work-group: sub-groups take turns, each running up to its next barrier.
+//! A work-group: sub-groups take turns, each running until all its work-items are at a barrier or have given way.
 
 use crate::frame::lanes;
+use crate::spinning::Spinning;
 use crate::{Cursor, Frame, Host, Mask, Memory, Program, WorkItem};
 use softwarp_ir::*;
 
@@ -22,6 +23,8 @@ pub enum Progress {
     Barrier {
         diverged: bool,
     },
+    /// No work-item can go on until memory changes. They try again at the next step.
+    Waiting,
     Finished,
 }
 
@@ -32,13 +35,20 @@ pub struct SubGroup<'p> {
     pub(crate) frame: Frame<'p>,
     /// Each points at a barrier.
     parked: Vec<Cursor>,
+    /// Each is about to go round a loop in which it waits.
+    yielded: Vec<Cursor>,
+    /// Each points at a sub-group's barrier, and waits for those that have yielded.
+    meeting: Vec<Cursor>,
+    pub(crate) spinning: Spinning,
 }
 
 impl<'p> SubGroup<'p> {
     fn new(program: &'p Program, items: &[WorkItem], arguments: &[u64], memory: &mut dyn Memory) -> Self {
         let everyone = Mask::MAX >> (Mask::BITS as usize - items.len());
         let frame = Frame::new(program, Kernel::ENTRY, (items, everyone), memory, |index, _| arguments[index]);
-        Self { program, items: items.to_vec(), callers: Vec::new(), frame, parked: Vec::new() }
+        let (callers, spinning) = (Vec::new(), Spinning::default());
+        let [parked, yielded, meeting] = Default::default();
+        Self { program, items: items.to_vec(), callers, frame, parked, yielded, meeting, spinning }
     }
 
     /// By lane.
@@ -56,7 +66,7 @@ impl<'p> SubGroup<'p> {
         std::iter::once(&self.frame).chain(self.callers.iter().rev())
     }
 
-    /// The lanes that run the next instruction: none, once all have returned or are at a barrier.
+    /// The lanes that run the next instruction: none, once all have returned, given way or come to a barrier.
     pub fn active(&self) -> Mask {
         self.frame.cursor.mask
     }
@@ -65,7 +75,21 @@ impl<'p> SubGroup<'p> {
         &self.parked
     }
 
+    /// The work-items that have given way to others, and those that wait for them at a sub-group's barrier.
+    pub fn set_aside(&self) -> impl Iterator<Item = Cursor> {
+        self.yielded.iter().chain(&self.meeting).copied()
+    }
+
     fn step(&mut self, memory: &mut dyn Memory, host: &mut dyn Host) -> Result<(), Fault> {
+        self.run_instruction(memory, host)?;
+        if self.active() == 0 && self.yielded.is_empty() {
+            let meeting = std::mem::take(&mut self.meeting);
+            self.resume(meeting, 1);
+        }
+        Ok(())
+    }
+
+    fn run_instruction(&mut self, memory: &mut dyn Memory, host: &mut dyn Host) -> Result<(), Fault> {
         let Some(value) = self.frame.instruction() else {
             self.leave_block();
             return Ok(());
@@ -73,6 +97,10 @@ impl<'p> SubGroup<'p> {
         match self.frame.function.op(value) {
             Op::Barrier(_) => {
                 self.parked.push(self.frame.cursor);
+                self.frame.advance();
+            }
+            Op::SubGroupBarrier(_) if self.set_aside().next().is_some() => {
+                self.meeting.push(self.frame.cursor);
                 self.frame.advance();
             }
             Op::Call(callee, arguments) => {
@@ -107,18 +135,41 @@ impl<'p> SubGroup<'p> {
                 }
             }
         }
-        self.frame.advance();
+        self.take_next_turn();
         if let Some(caller) = self.callers.pop_if(|_| self.frame.cursor.mask == 0) {
             self.frame = caller;
             self.frame.cursor.index += 1;
         }
     }
 
-    fn pass_barrier(&mut self) {
-        for cursor in self.parked.drain(..) {
-            self.frame.resume(Cursor { index: cursor.index + 1, ..cursor });
+    /// Sets aside the work-items that only spin. The entry has every loop that can wait.
+    fn take_next_turn(&mut self) {
+        loop {
+            let repeats = self.frame.repeats_next();
+            self.frame.advance();
+            if !self.callers.is_empty() || !self.spinning.should_give_way(&self.frame, repeats) {
+                return;
+            }
+            self.yielded.push(self.frame.cursor);
+        }
+    }
+
+    /// With no work-item active, lets these go on, `skipped` instructions further.
+    fn resume(&mut self, cursors: Vec<Cursor>, skipped: usize) {
+        for cursor in cursors {
+            self.frame.resume(Cursor { index: cursor.index + skipped, ..cursor });
         }
         self.frame.advance();
+    }
+
+    fn retry(&mut self) {
+        let yielded = std::mem::take(&mut self.yielded);
+        self.resume(yielded, 0);
+    }
+
+    fn pass_barrier(&mut self) {
+        let parked = std::mem::take(&mut self.parked);
+        self.resume(parked, 1);
     }
 }
 
@@ -142,7 +193,7 @@ impl<'p> Group<'p> {
         &self.sub_groups
     }
 
-    /// The index of the sub-group that the next step runs. None if all have finished or are at a barrier.
+    /// The index of the sub-group that the next step runs. None if all have finished, wait, or are at a barrier.
     pub fn current(&self) -> Option<usize> {
         (self.current..self.sub_groups.len()).chain(0..self.current).find(|&index| self.sub_groups[index].active() != 0)
     }
@@ -157,6 +208,11 @@ impl<'p> Group<'p> {
         if let Some(index) = self.current() {
             self.current = index;
             return self.sub_groups[index].step(memory, host).map(|()| Progress::Running);
+        }
+        if self.sub_groups.iter().any(|sub_group| !sub_group.yielded.is_empty()) {
+            self.sub_groups.iter_mut().for_each(SubGroup::retry);
+            self.current = 0;
+            return Ok(Progress::Waiting);
         }
         let parked = || self.sub_groups.iter().flat_map(|sub_group| &sub_group.parked);
         let Some(first) = parked().next() else { return Ok(Progress::Finished) };

@@ -11,6 +11,7 @@ mod frame;
 mod group;
 mod program;
 mod sandbox;
+mod spinning;
 
 pub use environment::{Host, Memory, NoServices, Touch, TouchKind};
 pub use frame::{Cursor, Frame, Mask};

@@ -12,6 +12,8 @@ pub const MAX_GROUP: u64 = 128;
 pub const INPUT_BYTES: usize = 1 << 20;
 /// What free-form statements use of each output.
 pub const OUTPUT_BYTES: usize = 1 << 17;
+/// From this word on, `results` starts as zeros.
+pub const ZEROED_RESULTS: usize = 8192;
 pub const LOCAL_BYTES: usize = 4096;
 /// The buffer arguments, in order, with their sizes. The `local` argument and [`Setup::scalars`] follow them.
 pub const BUFFERS: [(&str, usize); 5] =
@@ -25,6 +27,7 @@ pub static CONTENTS: LazyLock<Buffers> = LazyLock::new(|| {
     let mut buffers = BUFFERS.map(|(_, size)| vec![0; size]);
     buffers.iter_mut().for_each(|buffer| random.fill(buffer));
     edges::scatter(&mut random, &mut buffers[0]);
+    buffers[3][4 * ZEROED_RESULTS..].fill(0);
     buffers.into()
 });
 

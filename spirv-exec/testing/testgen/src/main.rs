@@ -1,9 +1,10 @@
 //! Runs, shows and shrinks random kernels.
 
 use anyhow::{Context, Result, bail};
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, ValueEnum};
 use softwarp_testgen::{
-    Campaign, Case, Dialect, Judge, Oracle, Reference, Sweep, Totals, Verdict, Worker, generate, serve, shrink,
+    Campaign, Case, Dialect, Judge, Oracle, Reference, Sweep, Totals, Verdict, Worker, generate, generate_for_gpus,
+    serve, shrink,
 };
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -21,11 +22,21 @@ struct Arguments {
     /// Also compares with the OpenCL platform whose name contains this, on kernels that any platform can run.
     #[arg(long, global = true, value_name = "NAME")]
     peer: Option<String>,
+    #[arg(long, global = true, value_enum, default_value_t = Family::All)]
+    family: Family,
     /// How many cases are checked at a time [default: one for each processor]
     #[arg(long, global = true, value_parser = clap::value_parser!(u64).range(1..))]
     jobs: Option<u64>,
     #[command(subcommand)]
     action: Action,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Family {
+    /// Kernels of every kind.
+    All,
+    /// Only those that lean on what GPUs give: waiting, barriers that count arrivals, warps in step.
+    Gpu,
 }
 
 #[derive(Subcommand)]
@@ -60,7 +71,7 @@ enum Action {
 }
 
 fn main() -> Result<ExitCode> {
-    let Arguments { interpreter, peer, jobs, action } = Arguments::parse();
+    let Arguments { interpreter, peer, family, jobs, action } = Arguments::parse();
     let (program, peer_option) = (std::env::current_exe()?, peer.as_ref().map(|name| format!("--peer={name}")));
     let worker = || {
         let mut command = Command::new(&program);
@@ -69,7 +80,11 @@ fn main() -> Result<ExitCode> {
     };
     let jobs = jobs.unwrap_or(std::thread::available_parallelism()?.get() as u64);
     let campaign = Campaign { worker: &worker, interprets: interpreter, jobs };
-    let case = |seed| generate(seed, if peer.is_some() { Dialect::Portable } else { Dialect::Full });
+    let dialect = if peer.is_some() { Dialect::Portable } else { Dialect::Full };
+    let case = |seed| match family {
+        Family::All => generate(seed, dialect),
+        Family::Gpu => generate_for_gpus(seed, dialect),
+    };
     let mut passes = true;
     match action {
         Action::Run { first, count, least } => {

@@ -1,10 +1,10 @@
-//! Runs a case in the interpreter, which also shows that it stays in bounds and keeps its barriers together.
+//! Runs a case in the interpreter, which also shows that it stays in bounds.
 
 use super::native::Built;
 use crate::case::{Buffers, CONTENTS, LOCAL_BYTES};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use softwarp_abi::variant::{Code, Isa};
-use softwarp_interpreter::{Group, Launch, NoServices, Program, Progress, Sandbox};
+use softwarp_interpreter::{Launch, NoServices, Program, Sandbox};
 use softwarp_ir::Space;
 
 pub fn run(built: &Built, code: &Code) -> Result<Buffers> {
@@ -25,16 +25,6 @@ pub fn run(built: &Built, code: &Code) -> Result<Buffers> {
         arguments: [&buffers[..], &[local], &setup.scalars.map(u64::from)].concat(),
         fused: options.isa != Isa::Sse42,
     };
-    let program = Program::new(&ir, launch)?;
-    for id in program.launch.groups() {
-        let mut group = Group::new(&program, id, &mut memory);
-        loop {
-            match group.step(&mut memory, &mut NoServices)? {
-                Progress::Finished => break,
-                Progress::Barrier { diverged: true } => bail!("group {id:?} splits at a barrier"),
-                _ => {}
-            }
-        }
-    }
+    Program::new(&ir, launch)?.run(&mut memory, &mut NoServices)?;
     buffers.iter().map(|&address| Ok(memory.bytes(address).context("a buffer is gone")?.to_vec())).collect()
 }

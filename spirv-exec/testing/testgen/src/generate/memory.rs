@@ -275,7 +275,7 @@ impl Generator {
     }
 
     /// Apart from the group, the result shows which work-items are active.
-    fn collective(&mut self, together: bool) -> String {
+    pub fn collective(&mut self, together: bool) -> String {
         let (ty, level) = (self.random.pick(&[INT, UINT, UINT, LONG, ULONG]), self.any_level().max(self.any_level()));
         let (value, condition) = (self.value(ty, level), self.condition(level, 0));
         let kind = self.random.pick(&["reduce", "reduce", "scan_inclusive", "scan_exclusive"]);

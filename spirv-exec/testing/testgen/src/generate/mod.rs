@@ -19,8 +19,10 @@ use crate::types::{Int, Vector};
 use crate::{Case, Setup};
 use bounded::Bounded;
 use idioms::{Idiom, Place};
+use setup::Shape;
 
 const FOCUSED_PERCENT: u32 = 60;
+const GPU_PERIOD: u64 = 16;
 
 /// What a kernel may lean on.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,9 +35,24 @@ pub enum Dialect {
     Portable,
 }
 
+/// In the full dialect, some seeds give the same as [`generate_for_gpus`].
 pub fn generate(seed: u64, dialect: Dialect) -> Case {
+    if dialect == Dialect::Full && seed % GPU_PERIOD == GPU_PERIOD - 1 {
+        return generate_for_gpus(seed, dialect);
+    }
     let mut random = Random(fastrand::Rng::with_seed(seed));
     let focus = random.percent(FOCUSED_PERCENT).then(|| Idiom::random(&mut random));
+    write(random, dialect, focus)
+}
+
+/// A kernel that leans on what GPUs give: waiting, barriers that count arrivals, or warps in step.
+pub fn generate_for_gpus(seed: u64, dialect: Dialect) -> Case {
+    let mut random = Random(fastrand::Rng::with_seed(seed));
+    let focus = Idiom::random_for_gpus(&mut random);
+    write(random, dialect, Some(focus))
+}
+
+fn write(mut random: Random, dialect: Dialect, focus: Option<Idiom>) -> Case {
     let setup = setup::choose(&mut random, dialect, focus.map(|idiom| idiom.shape));
     let text = Generator::new(random, setup.clone(), dialect, focus).program();
     Case { setup, text }
@@ -136,6 +153,7 @@ struct Generator {
     focus: Option<Idiom>,
     /// What idioms have taken of the output.
     area_bytes: usize,
+    zeroed_words: usize,
 }
 
 /// One way to write a statement.
@@ -144,8 +162,8 @@ type Writer = fn(&mut Generator, &Flow) -> String;
 impl Generator {
     fn new(mut random: Random, setup: Setup, dialect: Dialect, focus: Option<Idiom>) -> Self {
         let (portable, is_free) = (dialect == Dialect::Portable, focus.is_none());
-        let local_ids =
-            focus.is_some_and(|idiom| idiom.place == Place::Together) || random.percent(if is_free { 60 } else { 25 });
+        let local_ids = focus.is_some_and(|idiom| idiom.place == Place::Together || idiom.shape == Shape::FewGroups)
+            || random.percent(if is_free { 60 } else { 25 });
         let mut has = |chance| is_free && random.percent(chance);
         let features = Features {
             local_ids,
@@ -175,6 +193,7 @@ impl Generator {
             names: 0,
             focus,
             area_bytes: 0,
+            zeroed_words: 0,
             random,
             setup,
             features,

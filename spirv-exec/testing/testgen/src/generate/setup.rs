@@ -22,12 +22,14 @@ pub enum Shape {
     Rows,
     /// Groups that hold a wide row.
     Long,
+    /// Uniform groups in a line, which any device holds at once.
+    FewGroups,
 }
 
 /// A kernel without a `shape` is free-form.
 pub fn choose(random: &mut Random, dialect: Dialect, shape: Option<Shape>) -> Setup {
     let portable = dialect == Dialect::Portable;
-    let shape = shape.filter(|_| random.percent(85)).unwrap_or(Shape::Any);
+    let shape = shape.filter(|&shape| shape == Shape::FewGroups || random.percent(85)).unwrap_or(Shape::Any);
     let (work_dim, global, local) = match shape {
         Shape::Any => any_range(random, portable),
         Shape::Rows => {
@@ -38,9 +40,15 @@ pub fn choose(random: &mut Random, dialect: Dialect, shape: Option<Shape>) -> Se
             let x = random.pick(&[32, 64, 100, 128]);
             (1, [x * random.pick(&[1, 2, 3]), 1, 1], [x, 1, 1])
         }
+        Shape::FewGroups => {
+            let [x, y] = random.pick(&[[1, 1], [3, 1], [8, 1], [32, 1], [33, 1], [64, 1], [100, 1], [8, 8], [5, 7]]);
+            // They lie along the last dimension, so that `id - lid` is the same in a whole group.
+            let groups = random.pick(&[1, 2, 3, 5]);
+            if y > 1 { (2, [x, y * groups, 1], [x, y, 1]) } else { (1, [x * groups, 1, 1], [x, 1, 1]) }
+        }
     };
     let width = match shape {
-        Shape::Any => random.weighted(&WIDTHS),
+        Shape::Any | Shape::FewGroups => random.weighted(&WIDTHS),
         Shape::Rows => (local[0] * local[1]).min(32) as u32,
         Shape::Long => random.pick(&[8, 32, 32, 32, 64]),
     };

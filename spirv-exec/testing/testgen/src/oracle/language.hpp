@@ -204,7 +204,6 @@ template <class T, class U, class V> auto atomic_cmpxchg(T* pointer, U expected,
   return old;
 }
 enum { CLK_LOCAL_MEM_FENCE = 1, CLK_GLOBAL_MEM_FENCE = 2 };
-inline void mem_fence(int) {}
 
 // Kernels have calls of it that they never make.
 inline int printf(const char*, ...) { __builtin_trap(); }

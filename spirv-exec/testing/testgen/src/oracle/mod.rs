@@ -2,7 +2,7 @@
 
 mod translate;
 
-use crate::case::{BUFFERS, Buffers, CONTENTS, INPUT_BYTES, LOCAL_BYTES, MAX_GROUP};
+use crate::case::{BUFFERS, Buffers, CONTENTS, INPUT_BYTES, LOCAL_BYTES, MAX_ITEMS};
 use crate::{Case, tool};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -69,14 +69,14 @@ fn program(cases: &[Case]) -> String {
     for (index, case) in cases.iter().enumerate() {
         let (source, setup) = (case.source(), &case.setup);
         let (text, [p0, p1, p2]) = (translate::to_cpp(&source), setup.scalars);
-        let call = format!("void call() {{ k({pointers}Argument{{local_argument}}, {p0}, {p1}, {p2}); }}");
+        let call = format!("void call() {{ k({pointers}local_argument(), {p0}, {p1}, {p2}); }}");
         kernels += &format!("namespace case{index} {{\n{text}{call}\n}}\n");
         let sub_group_size = translate::required_sub_group_size(&source).unwrap_or(SUB_GROUP_SIZE);
         let sizes = [setup.offset, setup.global, setup.local].map(|[x, y, z]| format!("{{{x}, {y}, {z}}}"));
         launches += &format!("{{case{index}::call, {sub_group_size}, {}}},\n", sizes.join(", "));
     }
     format!(
-        "enum {{ MAX_GROUP = {MAX_GROUP}, LOCAL_BYTES = {LOCAL_BYTES}, INPUT_BYTES = {INPUT_BYTES}, BUFFER_BYTES = {start} }};
+        "enum {{ MAX_ITEMS = {MAX_ITEMS}, LOCAL_BYTES = {LOCAL_BYTES}, INPUT_BYTES = {INPUT_BYTES}, BUFFER_BYTES = {start} }};
         {PRELUDE}namespace cl {{\n{kernels}const Launch launches[] = {{\n{launches}}};\n}}\n"
     )
 }

@@ -1,7 +1,8 @@
 //! Respells the few things in OpenCL C that are not C++. Types, promotions and control flow are left to GCC.
 //!
 //! A kernel must keep to what this covers: spaces around `/`, `%`, `<<` and `>>`; scalars in vector literals; no
-//! vector as the condition of `?:`; each local array on a line of its own; no macros.
+//! vector as the condition of `?:`; each local array on a line of its own; no macros. A loop that
+//! waits is a `while`. Where the work-items of a warp must be in step there is a fence, or the comment `in step`.
 
 use regex_lite::{Captures, Regex};
 use std::sync::LazyLock;
@@ -17,7 +18,9 @@ static RULES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"(vload|vstore)(\d+)\(", "$1<$2>("),
         ("_non_uniform_", "_"),
         (r"(sub_group|work_group)_(reduce|scan_..clusive)_(\w+)\(", "combine($1, $2, by_$3, "),
-        (r"(?m)^ *local (\w+ \w+\[\d+\];)", "static $1"),
+        (r"(?m)^ *local (\w+) (\w+)(\[\d+\]);", "static $1 all_$2[MAX_ITEMS]$3; $1* $2 = all_$2[group_index()];"),
+        (r"while \(", "while (give_way(), "),
+        ("// in step", "mem_fence(0);"),
     ];
     rules.into_iter().map(|(pattern, to)| (Regex::new(&pattern.replace("SCALAR", SCALAR)).unwrap(), to)).collect()
 });

@@ -8,6 +8,7 @@ mod private;
 mod sharing;
 mod streams;
 mod vectors;
+mod waiting;
 
 use super::setup::Shape;
 use super::{Flow, Generator, Level, Random};
@@ -72,7 +73,22 @@ const IDIOMS: &[(u32, Idiom)] = {
     ]
 };
 
+const GPU_IDIOMS: &[(u32, Idiom)] = {
+    use {Place::*, Shape::*};
+    &[
+        idiom(6, Generator::lock, Together, FewGroups),
+        idiom(4, Generator::chain, Together, FewGroups),
+        idiom(2, Generator::barriers_apart, Together, FewGroups),
+        idiom(3, Generator::early_return, Last, FewGroups),
+        idiom(2, Generator::warp_steps, Together, FewGroups),
+    ]
+};
+
 impl Idiom {
+    pub fn random_for_gpus(random: &mut Random) -> Self {
+        random.weighted(GPU_IDIOMS)
+    }
+
     pub fn random(random: &mut Random) -> Self {
         random.weighted(IDIOMS)
     }
