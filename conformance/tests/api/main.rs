@@ -12,6 +12,7 @@ mod addresses;
 mod allocation;
 mod buffers;
 mod builtins;
+mod calls;
 mod checking;
 mod compiler_process;
 mod crashes;

@@ -67,6 +67,8 @@ pub enum Service {
     /// Operands: the expression, file and function as C strings, the line, then the global id in three dimensions.
     /// The launch ends with an error.
     AssertFailed,
+    /// The operand is a C string that says why the launch ends with an error.
+    Fail,
     /// No work-item of the group can go on until someone else has had a turn. One lane calls it, and gets a
     /// [`WaitAnswer`]. The operand is 0 if nothing has changed for the group since its last call.
     Wait,

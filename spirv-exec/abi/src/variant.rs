@@ -64,6 +64,8 @@ pub struct CodeOptions {
     pub keep_listings: bool,
     /// Whether to run the verifiers after every pass, and return [`Code::statistics`].
     pub verify: bool,
+    /// The most bytes that one work-item has for one recursion.
+    pub stack_size: u64,
 }
 
 /// Instruction sets, in rising order within an architecture.

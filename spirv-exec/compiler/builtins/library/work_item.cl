@@ -53,7 +53,7 @@ BUILTIN uint get_sub_group_size(void) {
 CONVERGENT void __softwarp_barrier(uint flags);
 CONVERGENT void __softwarp_sub_group_barrier(uint flags);
 
-// A group stays on one thread, so only a wider scope needs the processor's help.
+// A group stays on one thread, so only a wider scope needs the processor's help. Any fence keeps a warp in step.
 HELPER bool is_beyond_group(memory_scope scope) {
     return scope == memory_scope_device || scope == memory_scope_all_svm_devices;
 }
@@ -61,7 +61,7 @@ HELPER bool is_beyond_group(memory_scope scope) {
 BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order, memory_scope scope) {
     if (order == memory_order_seq_cst && is_beyond_group(scope))
         __atomic_thread_fence(__ATOMIC_SEQ_CST);
-    else if (order != memory_order_relaxed)
+    else
         __atomic_thread_fence(__ATOMIC_ACQ_REL);
 }
 
@@ -83,6 +83,35 @@ BUILTIN void write_mem_fence(cl_mem_fence_flags flags) { __atomic_thread_fence(_
 BARRIER(work_group_barrier, __softwarp_barrier)
 BARRIER(sub_group_barrier, __softwarp_sub_group_barrier)
 COLLECTIVE void barrier(cl_mem_fence_flags flags) { __softwarp_barrier(flags); }
+
+long __softwarp_grid_barrier(void);
+
+// Every work-item of the launch meets here. One of each group waits for the other groups.
+COLLECTIVE void __grid_barrier(cl_mem_fence_flags flags) {
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    __softwarp_barrier(flags);
+    bool has_others = get_num_groups(0) * get_num_groups(1) * get_num_groups(2) > 1;
+    if (has_others && get_local_linear_id() == 0) __softwarp_grid_barrier();
+    __softwarp_barrier(flags);
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+}
+
+// SPIR-V's numbers for scopes, and for the memory that semantics cover.
+enum { SCOPE_DEVICE = 1, SCOPE_WORK_GROUP = 2, SCOPE_SUB_GROUP = 3 };
+enum { LOCAL_MEMORY = 0x100, GLOBAL_MEMORY = 0x200, IMAGE_MEMORY = 0x800 };
+
+COLLECTIVE void __spirv_ControlBarrier(uint execution_scope, uint memory_scope, uint semantics) {
+    cl_mem_fence_flags flags = (semantics & LOCAL_MEMORY ? CLK_LOCAL_MEM_FENCE : 0) |
+                               (semantics & GLOBAL_MEMORY ? CLK_GLOBAL_MEM_FENCE : 0) |
+                               (semantics & IMAGE_MEMORY ? CLK_IMAGE_MEM_FENCE : 0);
+    if (memory_scope <= SCOPE_DEVICE) __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    if (execution_scope <= SCOPE_DEVICE)
+        __grid_barrier(flags);
+    else if (execution_scope == SCOPE_WORK_GROUP)
+        __softwarp_barrier(flags);
+    else if (execution_scope == SCOPE_SUB_GROUP)
+        __softwarp_sub_group_barrier(flags);
+}
 
 enum { SPACE_PRIVATE = 0, SPACE_GLOBAL = 1, SPACE_LOCAL = 3 };
 PURE int __softwarp_space_of(const void *);

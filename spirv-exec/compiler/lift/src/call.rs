@@ -76,6 +76,7 @@ impl<'m> FunctionLifter<'_, 'm> {
         Some(match (name, arguments) {
             ("barrier", &[flags]) => (Op::Barrier(flags), Type::Void),
             ("sub_group_barrier", &[flags]) => (Op::SubGroupBarrier(flags), Type::Void),
+            ("sub_group_meet", []) => (Op::SubGroupBarrier(self.code.constant(Type::I32, 0)), Type::Void),
             ("rsqrt_f32", &[a]) if self.code.ty(a) == Type::F32 => (Op::Unary(UnaryOp::Rsqrt, a), Type::F32),
             ("ballot", &[condition]) => (Op::Ballot(self.code.is_non_zero(condition)), Type::I64),
             ("space_of", &[pointer]) => (Op::SpaceOf(pointer), Type::I32),

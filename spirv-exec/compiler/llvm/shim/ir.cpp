@@ -146,9 +146,16 @@ LLVMValueRef softwarp_address_base(LLVMModuleRef module, LLVMValueRef address, i
   return wrap(value);
 }
 
-void softwarp_forget_address(LLVMValueRef function) {
-  Function *target = unwrap<Function>(function);
-  target->replaceUsesWithIf(Constant::getNullValue(target->getType()), [](Use &use) {
+LLVMBasicBlockRef softwarp_split_block(LLVMValueRef first) {
+  auto *instruction = unwrap<Instruction>(first);
+  BasicBlock::iterator position = instruction->getIterator();
+  // The debug records before the instruction go with it.
+  position.setHeadBit(true);
+  return wrap(instruction->getParent()->splitBasicBlock(position));
+}
+
+void softwarp_replace_address(LLVMValueRef function, LLVMValueRef address) {
+  unwrap(function)->replaceUsesWithIf(unwrap(address), [](Use &use) {
     auto *call = dyn_cast<CallBase>(use.getUser());
     return !call || !call->isCallee(&use);
   });

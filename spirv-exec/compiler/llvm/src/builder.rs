@@ -1,7 +1,7 @@
 //! Makes instructions. One whose operands are all constants is folded, and gives a constant.
 
 use crate::ffi::UNNAMED;
-use crate::{IntPredicate, Module, Opcode, Type, Value};
+use crate::{Block, IntPredicate, Module, Opcode, Type, TypeKind, Value};
 use llvm_sys::{core::*, debuginfo::LLVMInstructionGetDebugLoc, prelude::*};
 
 unsafe extern "C" {
@@ -34,25 +34,9 @@ impl<'m> Builder<'m> {
         Self::before(function.instructions().next().expect("the function has a body"))
     }
 
-    /// Gives a declaration a body of one block, which [`Self::finish_body`] ends.
-    pub fn for_new_body(function: Value<'m>) -> Self {
-        assert!(function.is_declaration(), "`{}` has a body", function.name());
-        let context = function.module().context.0;
-        let block = ffi!(LLVMAppendBasicBlockInContext(context, function.raw_function(), UNNAMED));
-        let raw = ffi!(LLVMCreateBuilderInContext(context));
-        ffi!(LLVMPositionBuilderAtEnd(raw, block));
-        Self { raw, next: function.related(ffi!(LLVMBuildUnreachable(raw))), location: std::ptr::null_mut() }
-    }
-
-    pub fn finish_body(self, result: Option<Value<'m>>) {
-        let wanted = self.next.parent_function().result_type();
-        assert!(self.next.is(Opcode::LLVMUnreachable), "the block has its end");
-        assert!(result.map_or(wanted.is_void(), |result| result.ty() == wanted), "the result must be `{wanted}`");
-        match result {
-            Some(result) => ffi!(LLVMBuildRet(self.raw(), self.input(result))),
-            None => ffi!(LLVMBuildRetVoid(self.raw())),
-        };
-        self.next.erase();
+    /// Before the block's terminator.
+    pub fn at_end(block: Block<'m>) -> Self {
+        Self::before(block.terminator())
     }
 
     pub fn module(&self) -> &'m Module<'m> {
@@ -98,6 +82,50 @@ impl<'m> Builder<'m> {
         let call = ffi!(LLVMBuildCall2(self.raw(), signature, function, arguments.as_mut_ptr(), count, UNNAMED));
         ffi!(LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(function)));
         self.output(call)
+    }
+}
+
+/// Each of these takes the place of the terminator that the builder stands before. No phi is updated.
+impl<'m> Builder<'m> {
+    fn end(self, build: impl FnOnce(&Self) -> LLVMValueRef) {
+        assert!(self.next == self.next.block().terminator(), "only the end of a block can be replaced");
+        build(&self);
+        self.next.erase();
+    }
+
+    fn target(&self, block: Block<'m>) -> LLVMBasicBlockRef {
+        assert!(block.function() == self.next.parent_function(), "a jump leaves its function");
+        block.raw()
+    }
+
+    pub fn end_with_return(self, result: Option<Value<'m>>) {
+        let wanted = self.next.parent_function().result_type();
+        assert!(result.map_or(wanted.is_void(), |result| result.ty() == wanted), "the result must be `{wanted}`");
+        self.end(|this| match result {
+            Some(result) => ffi!(LLVMBuildRet(this.raw(), this.input(result))),
+            None => ffi!(LLVMBuildRetVoid(this.raw())),
+        })
+    }
+
+    pub fn end_with_jump(self, target: Block<'m>) {
+        self.end(|this| ffi!(LLVMBuildBr(this.raw(), this.target(target))))
+    }
+
+    pub fn end_with_branch(self, condition: Value<'m>, yes: Block<'m>, no: Block<'m>) {
+        assert!(condition.ty() == self.module().integer_type(1), "`{condition}` is no condition");
+        self.end(|this| ffi!(LLVMBuildCondBr(this.raw(), this.input(condition), this.target(yes), this.target(no))))
+    }
+
+    pub fn end_with_switch(self, selector: Value<'m>, cases: &[(u64, Block<'m>)], default: Block<'m>) {
+        assert!(selector.ty().is_integer(), "`{selector}` was used as an integer");
+        self.end(|this| {
+            let switch =
+                ffi!(LLVMBuildSwitch(this.raw(), this.input(selector), this.target(default), cases.len() as u32));
+            for &(number, block) in cases {
+                ffi!(LLVMAddCase(switch, selector.ty().constant(number).raw(), this.target(block)));
+            }
+            switch
+        })
     }
 }
 
@@ -219,6 +247,24 @@ impl<'m> Builder<'m> {
             (false, false) => Opcode::LLVMZExt,
         };
         self.cast(opcode, value, to)
+    }
+
+    pub fn extract_field(&self, record: Value<'m>, field: usize) -> Value<'m> {
+        let has_field = matches!(record.ty().kind(), TypeKind::Struct(fields) if field < fields.len());
+        assert!(has_field, "`{record}` has no field {field}");
+        self.output(ffi!(LLVMBuildExtractValue(self.raw(), self.input(record), field as u32, UNNAMED)))
+    }
+
+    pub fn insert_field(&self, record: Value<'m>, value: Value<'m>, field: usize) -> Value<'m> {
+        let fits = matches!(record.ty().kind(), TypeKind::Struct(fields) if fields.get(field) == Some(&value.ty()));
+        assert!(fits, "field {field} of `{record}` cannot hold `{value}`");
+        self.output(ffi!(LLVMBuildInsertValue(
+            self.raw(),
+            self.input(record),
+            self.input(value),
+            field as u32,
+            UNNAMED
+        )))
     }
 
     pub fn extract(&self, vector: Value<'m>, component: u32) -> Value<'m> {

@@ -9,7 +9,8 @@ type Report = extern "C" fn(*mut c_void, LLVMValueRef);
 unsafe extern "C" {
     fn softwarp_replace_body(to: LLVMValueRef, from: LLVMValueRef);
     fn softwarp_clone_function(function: LLVMValueRef) -> LLVMValueRef;
-    fn softwarp_forget_address(function: LLVMValueRef);
+    fn softwarp_replace_address(function: LLVMValueRef, address: LLVMValueRef);
+    fn softwarp_split_block(first: LLVMValueRef) -> LLVMBasicBlockRef;
     fn softwarp_inline(call: LLVMValueRef, state: *mut c_void, report: Report) -> bool;
 }
 
@@ -24,8 +25,16 @@ impl<'m> Block<'m> {
         Self(neighbour.related(ffi!(LLVMBasicBlockAsValue(raw))))
     }
 
-    fn raw(self) -> LLVMBasicBlockRef {
+    pub(crate) fn raw(self) -> LLVMBasicBlockRef {
         ffi!(LLVMValueAsBasicBlock(checked!(self.0, LLVMIsABasicBlock)))
+    }
+
+    pub fn function(self) -> Value<'m> {
+        self.0.related(ffi!(LLVMGetBasicBlockParent(self.raw())))
+    }
+
+    pub fn terminator(self) -> Value<'m> {
+        self.0.related(ffi!(LLVMGetBasicBlockTerminator(self.raw())))
     }
 
     fn optional(neighbour: Value<'m>, raw: LLVMBasicBlockRef) -> Option<Self> {
@@ -66,6 +75,33 @@ impl<'m> Value<'m> {
     pub fn blocks(self) -> impl Iterator<Item = Block<'m>> {
         let first = Block::optional(self, ffi!(LLVMGetFirstBasicBlock(self.raw_function())));
         std::iter::successors(first, move |block| Block::optional(self, ffi!(LLVMGetNextBasicBlock(block.raw()))))
+    }
+
+    /// Adds a block to a function. It holds an `unreachable`, for a [`crate::Builder`] to replace.
+    pub fn add_block(self) -> Block<'m> {
+        let context = self.module().context.0;
+        let block = ffi!(LLVMAppendBasicBlockInContext(context, self.raw_function(), crate::ffi::UNNAMED));
+        let builder = ffi!(LLVMCreateBuilderInContext(context));
+        ffi!(LLVMPositionBuilderAtEnd(builder, block));
+        ffi!(LLVMBuildUnreachable(builder));
+        ffi!(LLVMDisposeBuilder(builder));
+        Block::new(self, block)
+    }
+
+    /// That of an instruction.
+    pub fn block(self) -> Block<'m> {
+        Block::new(self, ffi!(LLVMGetInstructionParent(checked!(self, LLVMIsAInstruction))))
+    }
+
+    /// Moves an instruction and those after it into a new block, to which the old one jumps.
+    pub fn split_block(self) -> Block<'m> {
+        assert!(!self.is(crate::Opcode::LLVMPHI), "a block cannot be split among its phis");
+        Block::new(self, ffi!(softwarp_split_block(checked!(self, LLVMIsAInstruction))))
+    }
+
+    /// Withdraws a call's promise to use none of its caller's variables.
+    pub fn drop_tail_mark(self) {
+        ffi!(LLVMSetTailCall(checked!(self, LLVMIsACallInst), 0))
     }
 
     /// Those of a function. The one that was last given may be erased.
@@ -118,10 +154,17 @@ impl<'m> Value<'m> {
         self.related(ffi!(softwarp_clone_function(self.raw())))
     }
 
-    /// Replaces the function by null wherever it is not being called.
-    pub fn forget_address(self) {
+    /// Whether a function is used other than by being called.
+    pub fn has_address_taken(self) -> bool {
+        self.users().into_iter().any(|user| user.callee() != Some(self) || user.operands().contains(&self))
+    }
+
+    /// Replaces a function by the address with this number wherever it is not being called.
+    pub fn replace_address(self, number: u64) {
+        let (function, module) = (self.raw_function(), self.module());
+        let address = ffi!(LLVMConstIntToPtr(module.integer_type(64).constant(number).raw(), self.ty().raw_in(module)));
         let constants = self.dependent_constants();
-        ffi!(softwarp_forget_address(self.raw_function()));
+        ffi!(softwarp_replace_address(function, address));
         Self::retire(constants);
     }
 

@@ -144,6 +144,10 @@ impl Value<'_> {
         )))
     }
 
+    pub fn make_fence_acquire_and_release(self) {
+        ffi!(LLVMSetOrdering(checked!(self, LLVMIsAFenceInst), Ordering::LLVMAtomicOrderingAcquireRelease))
+    }
+
     /// Whether a load or a store is neither volatile nor atomic.
     pub fn is_plain_access(self) -> bool {
         !self.is_volatile() && self.ordering() == Ordering::LLVMAtomicOrderingNotAtomic

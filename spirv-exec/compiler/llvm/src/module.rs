@@ -1,7 +1,7 @@
 //! A module, and the functions and variables in it.
 
 use crate::ffi::{UNNAMED, copy_text, take_buffer, take_message};
-use crate::{Context, Type, TypeKind, Value};
+use crate::{Context, Type, TypeKind, Value, address_space};
 use llvm_sys::{bit_writer::LLVMWriteBitcodeToMemoryBuffer, core::*, prelude::*};
 use rustc_hash::FxHashSet;
 use std::cell::RefCell;
@@ -124,6 +124,17 @@ impl<'c> Module<'c> {
     /// The function of this name, which is added if the module lacks it.
     pub fn declare(&self, name: &str, signature: Type) -> Value<'_> {
         self.function(name).unwrap_or_else(|| self.add_function(name, signature))
+    }
+
+    /// The address of a new C string in constant memory.
+    pub fn add_string(&self, text: &str) -> Value<'_> {
+        let bytes = ffi!(LLVMConstStringInContext2(self.context.0, text.as_ptr().cast(), text.len(), 0));
+        let variable = ffi!(LLVMAddGlobalInAddressSpace(self.raw, LLVMTypeOf(bytes), UNNAMED, address_space::CONSTANT));
+        ffi!(LLVMSetInitializer(variable, bytes));
+        let variable = Value::new(self, variable);
+        variable.internalize();
+        variable.make_read_only();
+        variable
     }
 
     /// Declares an intrinsic that is overloaded on one type.

@@ -50,6 +50,16 @@ impl Module<'_> {
         Type::new(self, ffi!(LLVMDoubleTypeInContext(self.context.0)))
     }
 
+    pub fn void_type(&self) -> Type<'_> {
+        Type::new(self, ffi!(LLVMVoidTypeInContext(self.context.0)))
+    }
+
+    pub fn struct_type(&self, fields: &[Type]) -> Type<'_> {
+        assert!(fields.iter().all(|field| field.is_sized()), "a field has no size");
+        let mut fields = Vec::from_iter(fields.iter().map(|field| field.raw_in(self)));
+        Type::new(self, ffi!(LLVMStructTypeInContext(self.context.0, fields.as_mut_ptr(), fields.len() as u32, 0)))
+    }
+
     pub fn pointer_type(&self, space: u32) -> Type<'_> {
         Type::new(self, ffi!(LLVMPointerTypeInContext(self.context.0, space)))
     }

@@ -78,6 +78,7 @@ fn generate_request(module: &Module, isa: Isa, keep: bool) -> Request {
         keep_ir: keep,
         keep_listings: keep,
         verify: true,
+        stack_size: 8192,
     };
     let variant = Variant { range: RangeFacts::ANY, bindings: Vec::new(), options };
     Request::Generate(Generate { bitcode: module.bitcode.clone().into(), kernel: "k".into(), variant })

@@ -71,6 +71,8 @@ settings_table! {
     shuffle: Option<u64> = "", "SEED", optional(|text| number(text, 0..=u64::MAX));
     /// Ends a kernel that runs for longer, with an error on its event.
     kernel_timeout: Option<Duration> = "", "TIME", optional(duration);
+    /// The stack that each work-item has for recursion; at most 64MiB.
+    stack_size: u64 = "8KiB", "SIZE", stack_size;
     /// Fails a build that takes more processor time.
     build_timeout: Duration = "5min", "TIME", duration;
     /// Fails a build that needs more memory, or more than the machine has; at least 1GiB.
@@ -245,6 +247,10 @@ pub(crate) const LEAST_BUILD_MEMORY: u64 = 1 << 30;
 
 fn build_memory(text: &OsStr) -> Parsed<u64> {
     size(text).ok().filter(|&bytes| bytes >= LEAST_BUILD_MEMORY).ok_or("expected a size of 1GiB or more".into())
+}
+
+fn stack_size(text: &OsStr) -> Parsed<u64> {
+    size(text).ok().filter(|&bytes| bytes <= 64 << 20).ok_or("expected a size of up to 64MiB".into())
 }
 
 fn duration(text: &OsStr) -> Parsed<Duration> {

@@ -24,6 +24,7 @@ impl TestOptions {
             keep_ir: false,
             keep_listings: true,
             verify: true,
+            stack_size: 8192,
         };
         let (mut global, mut local, mut any_range) = (None, [64, 1, 1], false);
         let (mut constraints, mut checks) = (Constraints::NONE, Checks::ALL);

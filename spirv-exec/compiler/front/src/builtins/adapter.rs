@@ -19,14 +19,14 @@ pub fn define<'m>(
     let function = pieces.module().add_function("builtin", signature);
     function.set_linkage(Linkage::LLVMInternalLinkage);
     function.add_attributes(Position::Function, &["alwaysinline", "convergent", "nounwind"].map(Attribute::Flag));
-    let (emitter, result) = (Emitter { builder: Builder::for_new_body(function) }, signature.result());
+    let (emitter, result) = (Emitter { builder: Builder::at_end(function.add_block()) }, signature.result());
     let mut adapter = Adapter { emitter: &emitter, pieces, arguments: function.parameters().collect(), result };
     let returned = match adapter.follow(recipe, parameters)? {
         _ if result.is_void() => None,
         Some(value) => Some(emitter.coerce(value, result)?),
         None => return Err(LinkError::Types),
     };
-    emitter.builder.finish_body(returned);
+    emitter.builder.end_with_return(returned);
     Ok(function)
 }
 

@@ -21,6 +21,15 @@ pub fn is_builtin(symbol: &str) -> bool {
     Recipe::for_symbol(symbol).is_some()
 }
 
+/// Whether every work-item of a sub-group must reach a built-in together, and it looks at the others' values.
+pub fn needs_whole_sub_group(symbol: &str) -> bool {
+    let name = Signature::parse(symbol).map_or("", |signature| signature.name);
+    let operation = name.strip_prefix("sub_group_").or(name.strip_prefix("work_group_")).unwrap_or_default();
+    matches!(operation, "any" | "all" | "broadcast")
+        || operation.starts_with("reduce_")
+        || operation.starts_with("scan_")
+}
+
 /// Defines every built-in that the module uses, with internal linkage. The library's functions keep SPIR's calling
 /// convention. Primitives, intrinsics and unknown functions stay declarations.
 pub fn link(module: &mut Module) -> Result<(), String> {

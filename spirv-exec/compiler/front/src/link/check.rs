@@ -1,7 +1,7 @@
 //! Finds what a device cannot run, and says how a kernel gets there.
 
 use super::graph::{CallGraph, variables_used};
-use super::readable;
+use super::{BAD_CALL, readable};
 use crate::builtins::is_builtin;
 use crate::failure::{Result, rejected};
 use rustc_hash::FxHashSet;
@@ -30,10 +30,6 @@ pub fn check<'m>(module: &'m Module) -> Result<CallGraph<'m>> {
     module.defined_functions().flat_map(Value::call_sites).for_each(adapt_samplers);
     let graph = CallGraph::new(module.kernels());
     let mut validator = Validator { module, graph: &graph, reported: FxHashSet::default(), errors: Vec::new() };
-    if let Some((call, callee)) = graph.recursive_call.and_then(|call| Some((call, call.callee()?))) {
-        let help = "a device has no call stack; turn the recursion into a loop";
-        validator.report(call, format!("`{}` is recursive", readable(callee)), "called by", help);
-    }
     for &function in &graph.order {
         function.instructions().for_each(|instruction| validator.instruction(instruction));
         variables_used(function, |variable, user| validator.variable(variable, user));
@@ -62,12 +58,12 @@ impl<'m> Validator<'_, 'm> {
 
     fn call(&mut self, call: Value<'m>) {
         let Some(callee) = call.callee().filter(|callee| callee.is_function()) else {
-            let what = "a call goes through a pointer, or to inline assembly";
-            return self.report(call, what.into(), "in", "a device has no function pointers; name the function");
+            let what = "a call goes to inline assembly, or through a pointer to a variadic function";
+            return self.report(call, what.into(), "in", "call a function of the program by its name");
         };
         let signature = callee.value_type();
         if callee.is_declaration() {
-            let is_provided = callee.is_intrinsic() || is_builtin(&callee.name());
+            let is_provided = callee.is_intrinsic() || is_builtin(&callee.name()) || callee.name() == BAD_CALL;
             if !is_provided && self.reported.insert(callee) {
                 let what = format!("no definition of `{}` for the device", readable(callee));
                 self.report(call, what, "called by", &self.help_for_undefined(callee));

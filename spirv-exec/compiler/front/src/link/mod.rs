@@ -2,9 +2,11 @@
 
 mod check;
 mod data;
+mod function_pointers;
 mod graph;
 mod kernels;
 
+pub use function_pointers::BAD_CALL;
 pub use graph::{CallGraph, variables_used};
 pub use kernels::arguments;
 
@@ -19,6 +21,7 @@ pub fn link<'c>(context: &'c Context, modules: Vec<Module<'c>>, kind: ModuleKind
     let (kernels, data) = match kind {
         ModuleKind::Executable => {
             resolve_aliases(&mut module);
+            function_pointers::lower(&module);
             let graph = check::check(&module)?;
             drop_unreachable_functions(&module, &graph);
             large_kernels = prepare::large_kernels(&module, &graph);
@@ -26,7 +29,8 @@ pub fn link<'c>(context: &'c Context, modules: Vec<Module<'c>>, kind: ModuleKind
         }
         ModuleKind::Object | ModuleKind::Library => (Vec::new(), ProgramData::default()),
     };
-    let imported = |function: &Value| function.is_declaration() && !function.is_intrinsic();
+    let imported =
+        |function: &Value| function.is_declaration() && !function.is_intrinsic() && function.name() != BAD_CALL;
     let imports = module.functions().filter(imported).filter(|function| function.is_used()).map(readable).collect();
     let bitcode = module.to_bitcode();
     for name in large_kernels {
@@ -37,10 +41,13 @@ pub fn link<'c>(context: &'c Context, modules: Vec<Module<'c>>, kind: ModuleKind
 
 /// A symbol's name as it is written in the source.
 pub fn readable(symbol: Value) -> String {
-    let name = symbol.name();
+    demangled(&symbol.name())
+}
+
+pub fn demangled(name: &str) -> String {
     let mangled = Some(name.as_bytes()).filter(|name| name.starts_with(b"_Z"));
     let demangled = mangled.and_then(|name| cpp_demangle::Symbol::new(name).ok()?.demangle(&Default::default()).ok());
-    demangled.unwrap_or_else(|| name.clone())
+    demangled.unwrap_or_else(|| name.into())
 }
 
 fn merge<'c>(context: &'c Context, modules: Vec<Module<'c>>) -> Result<Module<'c>> {
@@ -76,9 +83,7 @@ fn resolve_aliases(module: &mut Module) {
     }
 }
 
-/// Only calls keep a function: a block's literal holds its address, but nothing calls through it.
 fn drop_unreachable_functions(module: &Module, graph: &CallGraph) {
-    module.functions().for_each(Value::forget_address);
     let dead: Vec<_> = module.functions().filter(|&function| !graph.contains(function)).collect();
     dead.into_iter().for_each(|function| function.replace_and_erase(function.ty().poison()));
 }

@@ -13,6 +13,11 @@ const ARGUMENT_ALIGNMENT: u32 = 128;
 /// Replaces the kernel by a function that takes vectors and structs by pointer, with samplers and integers bound.
 pub fn wrap<'m>(kernel: Value<'m>, bindings: &[(u32, u32)]) -> Result<(Value<'m>, Formats)> {
     let (module, arguments) = (kernel.module(), arguments(kernel)?);
+    // A kernel that is also called keeps its own parameters there.
+    if kernel.is_used() {
+        let callable = kernel.clone_function();
+        kernel.call_sites().into_iter().for_each(|call| call.set_callee(callable));
+    }
     let passed_as = |(parameter, argument): (Value<'m>, &ArgumentInfo)| match argument.kind {
         ArgumentKind::Composite { .. } => module.pointer_type(address_space::CONSTANT),
         _ => parameter.ty(),

@@ -3,9 +3,10 @@
 //! Inlining goes from the entry downwards, so that LLVM leaves out of each copy what its constant arguments rule out.
 
 use super::entry::allow_for_other_work_items;
+use super::failing::FAIL;
 use super::images::{Formats, IMAGE_FORMAT, Specializer};
-use super::optimize;
 use super::primitives::Primitive;
+use super::{optimize, warps};
 use crate::failure::{Result, over_limit, rejected};
 use crate::link::{CallGraph, readable, variables_used};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -83,7 +84,12 @@ pub fn large_kernels<'m>(module: &'m Module, graph: &CallGraph<'m>) -> Vec<Strin
             built_in_size(function)
         } else {
             let own_size = function.instructions().map(optimize::weight).sum();
-            graph.callees(function).iter().map(|callee| sizes[callee]).fold(own_size, u64::saturating_add)
+            // A recursive call has no size yet, and becomes a jump.
+            graph
+                .callees(function)
+                .iter()
+                .filter_map(|callee| sizes.get(callee).copied())
+                .fold(own_size, u64::saturating_add)
         };
         sizes.insert(function, size);
     }
@@ -109,10 +115,12 @@ fn summarize<'m>(graph: &CallGraph<'m>) -> Summaries<'m> {
             synchronizes: matches!(primitive, Some(Primitive::SubGroup | Primitive::Barrier)),
             ..Summary::default()
         };
-        summary.needs_entry |= function.has_mark(NEEDS_ENTRY);
+        // Only the entry can wait, or end a work-item.
+        summary.needs_entry |= function.has_mark(NEEDS_ENTRY) || function.name() == FAIL;
         for instruction in function.instructions() {
             summary.own_size += optimize::weight(instruction);
             summary.synchronizes |= instruction.orders_memory();
+            summary.needs_entry |= warps::may_poll(instruction);
         }
         variables_used(function, |variable, _| {
             summary.needs_entry |= variable.ty().space() == Some(address_space::LOCAL)

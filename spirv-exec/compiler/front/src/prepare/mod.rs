@@ -3,14 +3,17 @@
 mod checked;
 mod division;
 mod entry;
+mod failing;
 mod fuse;
 mod images;
 mod inline;
 mod optimize;
 mod poison;
 mod primitives;
+mod recursion;
 mod undef;
 mod volatile;
+mod warps;
 
 pub use checked::Marked;
 pub use inline::large_kernels;
@@ -19,6 +22,7 @@ use crate::builtins;
 use crate::failure::{Result, damaged, rejected};
 use crate::normalize::{FLUSH_DENORMALS, RELAXED_MATH, STRICT_ALIASING, UNOPTIMIZED};
 use images::Formats;
+use recursion::StackOptions;
 use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::{Isa, Variant};
 use softwarp_llvm::{Attribute, Context, Module, Position, Value, address_space};
@@ -51,9 +55,12 @@ pub fn prepare<'c>(
         _ => {
             kernel.define_operations();
             kernel.module.run_passes(optimize::BEFORE_BUILT_INS);
+            if recursion::has_recursion(kernel.entry()) {
+                kernel.module.run_passes(optimize::BEFORE_RECURSION);
+            }
             kernel.link_built_ins()?;
             kernel.specialize(variant);
-            kernel.inline(|module| module.run_passes(optimize::BEFORE_IMAGES))?;
+            kernel.inline(stack_for(variant), |module| module.run_passes(optimize::BEFORE_IMAGES))?;
             kernel.module.run_passes(optimize::AFTER_INLINING);
             kernel.finish(variant, |kernel, is_huge| {
                 if !kernel.is_unoptimized {
@@ -62,6 +69,7 @@ pub fn prepare<'c>(
             })
         }
     };
+    prepared.module.run("remove the marks of warps", warps::remove_marks);
     undef::reveal(&mut prepared.module);
     prepared.module.run("remove division guards", division::remove_guards);
     prepared.module.run_passes(last_passes);
@@ -80,7 +88,8 @@ pub fn prepare_unoptimized<'c>(
     kernel.module.run_passes("globaldce");
     kernel.link_built_ins()?;
     kernel.specialize(variant);
-    kernel.inline(|_| {})?;
+    kernel.inline(StackOptions { keeps_dead_variables: true, ..stack_for(variant) }, |_| {})?;
+    kernel.module.run("remove the marks of warps", warps::remove_marks);
     kernel.module.run("remove division guards", division::remove_guards);
     kernel.module.run_passes(&format!("globaldce,{last_passes}"));
     Ok(kernel.module)
@@ -92,6 +101,8 @@ pub fn check_size(context: &Context, bitcode: &[u8], name: &str) -> Result<()> {
     kernel.define_operations();
     kernel.module.run_passes(optimize::BEFORE_BUILT_INS);
     kernel.link_built_ins()?;
+    // The size of a stack adds no operation.
+    recursion::lower(kernel.entry(), StackOptions::default());
     inline::check_size(kernel.entry())
 }
 
@@ -122,6 +133,7 @@ impl<'c> Preparation<'c> {
         for function in module.functions().filter(|&function| !function.is_intrinsic() && function != entry) {
             function.add_attribute(Position::Function, Attribute::Flag("convergent"));
         }
+        module.run("report bad calls", |_| failing::report_bad_calls(entry));
         module.run("relax volatile integers", volatile::relax_private_integers);
         Ok(Self { module, name: name.into(), formats, relaxed_math, is_unoptimized, flushes_denormals })
     }
@@ -134,9 +146,11 @@ impl<'c> Preparation<'c> {
     fn define_operations(&self) {
         self.module.run("guard divisions", division::guard);
         self.module.run("remove poison", poison::remove);
+        self.module.run("keep warps in step", warps::keep_in_step);
     }
 
     fn link_built_ins(&mut self) -> Result<()> {
+        self.module.run("meet before collectives", warps::meet_before_collectives);
         builtins::link(&mut self.module).map_err(rejected)?;
         self.module.verify_after("link the built-ins");
         self.module.run("internalize", |_| internalize_all_but(self.entry()));
@@ -152,8 +166,13 @@ impl<'c> Preparation<'c> {
         self.module.run("specialize primitives", |module| primitives::specialize(module, variant, self.relaxed_math));
     }
 
-    /// `simplify` shows that images and samplers which were passed through variables are the kernel's arguments.
-    fn inline(&mut self, simplify: fn(&mut Module)) -> Result<()> {
+    /// `simplify` moves variables into registers. That undoes the demotion in recursive functions, and shows that
+    /// images and samplers which were passed through variables are the kernel's arguments.
+    fn inline(&mut self, stack: StackOptions, simplify: fn(&mut Module)) -> Result<()> {
+        if recursion::has_recursion(self.entry()) {
+            self.module.run("lower recursion", |_| recursion::lower(self.entry(), stack));
+            simplify(&mut self.module);
+        }
         let has_images = self.module.run("inline", |_| inline::inline_all_but_images(self.entry(), &self.formats))?;
         if has_images {
             simplify(&mut self.module);
@@ -178,6 +197,10 @@ impl<'c> Preparation<'c> {
             marked: Marked::default(),
         }
     }
+}
+
+fn stack_for(variant: &Variant) -> StackOptions {
+    StackOptions { size: variant.options.stack_size, keeps_dead_variables: false }
 }
 
 /// Memory that is written as one type may be read as another, as on a GPU, unless the program promised otherwise.

@@ -9,6 +9,9 @@ use softwarp_llvm::{Attribute, Module, Position, Unrolling, Value};
 /// Runs on the program's own functions, so that sizes are honest and constants reach the calls of built-ins.
 pub const BEFORE_BUILT_INS: &str = "globaldce,function(sroa<modify-cfg>,early-cse,simplifycfg)";
 
+/// Turns the recursion that needs no stack into loops.
+pub const BEFORE_RECURSION: &str = "function(tailcallelim)";
+
 /// Runs when all but the image built-ins is inlined.
 pub const BEFORE_IMAGES: &str = "function(sroa<modify-cfg>,infer-address-spaces,sroa<modify-cfg>,early-cse)";
 

@@ -8,7 +8,7 @@ const PREFIX: &str = "__softwarp_";
 
 /// The bits of LLVM's `memory` attribute.
 const NO_MEMORY: u64 = 0;
-const READS_AND_WRITES_HIDDEN_STATE: u64 = 0b1100;
+pub const READS_AND_WRITES_HIDDEN_STATE: u64 = 0b1100;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Primitive {
@@ -51,6 +51,7 @@ impl Primitive {
             "barrier" | "sub_group_barrier" => Self::Barrier,
             _ if starts_with(&["ballot", "shuffle_", "reduce_", "inclusive_scan_"]) => Self::SubGroup,
             _ if starts_with(&["space_of", "image_format", "u_mul_high", "s_mul_high", "rsqrt"]) => Self::Arithmetic,
+            "sub_group_meet" => Self::SubGroup,
             "tool.Unset" => Self::Arithmetic,
             _ if starts_with(&["tool"]) => Self::Mark,
             _ => Self::Service,

@@ -32,7 +32,8 @@ fn damaged_modules_are_refused() {
 #[test]
 fn what_a_device_cannot_run_is_named() {
     let cases = [
-        ("%f = inttoptr i64 %n to ptr\ncall void %f()", "a call goes through a pointer"),
+        ("%f = inttoptr i64 %n to ptr\ncall void (...) %f()", "through a pointer to a variadic function"),
+        ("call void asm \"nop\", \"\"()", "inline assembly"),
         ("%a = alloca i8, i64 %n", "an array has a variable length"),
     ];
     for (body, cause) in cases {
@@ -105,4 +106,20 @@ fn a_shift_from_cpp_or_spirv_wraps_its_count_too() {
         }";
     let module = answer(&request(vec![assemble(SPIR, text)], "")).unwrap().module;
     assert_has(&prepare(&module, &variant(RangeFacts::ANY, &[(1, 33)])).0, "store i32 32");
+}
+
+#[test]
+fn a_barrier_of_the_whole_device_asks_the_host_between_two_of_the_group() {
+    let with = |scope| {
+        let text = format!(
+            "declare spir_func void @_Z22__spirv_ControlBarrieriii(i32, i32, i32)
+            define spir_kernel void @k() {{ call spir_func void @_Z22__spirv_ControlBarrieriii(i32 {scope}, i32 {scope}, i32 784)
+            ret void }}"
+        );
+        let text =
+            prepare(&answer(&request(vec![assemble(SPIR, &text)], "")).unwrap().module, &variant(RangeFacts::ANY, &[]))
+                .0;
+        ["@__softwarp_barrier(i32 3)", "@__softwarp_grid_barrier"].map(|call| text.matches(call).count())
+    };
+    assert_eq!([with(1), with(2)], [[2, 1], [1, 0]]);
 }

@@ -52,7 +52,7 @@ fn what_no_kernel_reaches_may_be_undefined() {
 fn each_fault_of_linking_is_named() {
     let user = "int f(int); kernel void k(global int *p) { *p = f(1); }";
     let overloaded = format!("__attribute__((overloadable)) {user}");
-    let cases: [(&[&str], &str); 7] = [
+    let cases: [(&[&str], &str); 6] = [
         (
             &[user, "int f(int x) { return 1; }", "\nint f(int x) { return 2; }"],
             "`f` is defined twice\n  first at <source>:1\n  then at <source>:2",
@@ -60,10 +60,6 @@ fn each_fault_of_linking_is_named() {
         (&[user, "float f(float x) { return x; }"], "`f` is called as `i32 (i32)` but defined as `float (float)`"),
         (&[&overloaded, "__attribute__((overloadable)) int f(long x) { return x; }"], "help: `f(long)` is defined at"),
         (&[user, "constant int f = 1;"], "`f` is a function in one module and a variable in another"),
-        (
-            &[user, "int f(int); int g(int x) { return f(x); } int f(int x) { return g(x); }"],
-            "`f` is recursive\n  called by g",
-        ),
         (&["extern constant int v; kernel void k(global int *p) { *p = v; }"], "no definition of the variable `v`"),
         (&["extern constant int v; int f() { return v; }", "constant long v = 1;"], "`v` is declared with two sizes"),
     ];

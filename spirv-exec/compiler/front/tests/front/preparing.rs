@@ -155,3 +155,55 @@ fn contraction_crosses_statements_on_request() {
     let module = build("kernel void k(global float *p) { float x = p[0] * p[1]; p[2] = x + p[3]; }", "-cl-mad-enable");
     assert_eq!(prepare(&module, &variant(RangeFacts::ANY, &[])).0.matches(" contract ").count(), 2);
 }
+
+#[test]
+fn tail_recursion_needs_no_stack_and_other_recursion_one_of_words() {
+    let with = |function: &str| prepared(&format!("{function} kernel void k(global int *p) {{ *p = f(p, *p); }}"));
+    assert_lacks(&with("int f(global int *p, int n) { return n ? f(p, p[n]) : 7; }"), "alloca");
+    // A call saves which one it is, and one value. The pointer never changes.
+    let text = with("int f(global int *p, int n) { return n < 2 ? p[n] : f(p, n - 1) - f(p, n - 2); }");
+    assert_has(&text, "alloca [2048 x i32]");
+    assert_lacks(&text, "inttoptr");
+}
+
+#[test]
+fn a_fence_is_never_copied_and_no_load_crosses_one() {
+    for fence in ["write_mem_fence(0)", "atomic_work_item_fence(0, memory_order_relaxed, memory_scope_sub_group)"] {
+        let text = prepared(&format!(
+            "kernel void k(local int *s, global int *p) {{
+                int first = *s, is_low = get_local_id(0) < 16;
+                if (is_low) p[0] = first;
+                {fence};
+                if (is_low) p[1] = *s;
+            }}"
+        ));
+        assert_eq!((text.matches("  fence ").count(), text.matches("= load").count()), (1, 2), "{text}");
+        assert_lacks(&text, "in-step");
+    }
+    let text = prepared(
+        "kernel void k(volatile local int *s, global int *p) { int c = *p; if (c) p[1] = 1; *s = 2; if (c) p[2] = 3; }",
+    );
+    assert_eq!(text.matches("store volatile").count(), 1, "{text}");
+}
+
+#[test]
+fn a_large_function_that_may_wait_is_inlined() {
+    let (steps, calls) = ("x = x * x + (x >> 3);".repeat(200), "*p = stir(p, *p);".repeat(16));
+    let with = |start: &str| {
+        prepared(&format!(
+            "uint stir(global uint *p, uint x) {{ {start} {steps} return x; }} kernel void k(global uint *p) {{ {calls} }}"
+        ))
+    };
+    assert_has(&with("x += p[1];"), "@stir");
+    for start in ["x += *(volatile global uint *)p;", "x += atomic_inc(p);", "mem_fence(0);"] {
+        assert_lacks(&with(start), "@stir");
+    }
+}
+
+#[test]
+fn a_sub_group_meets_before_a_collective_only_if_it_can_have_parted() {
+    let meetings =
+        |body: &str| prepared(&format!("kernel void k(global int *p) {{ {body} }}")).matches("sub_group_meet").count();
+    assert_eq!(meetings("*p = sub_group_reduce_add(*p);"), 0);
+    assert_eq!(meetings("while (atomic_xchg(p, 1)) {} p[1] = sub_group_reduce_add(p[2]);"), 1);
+}

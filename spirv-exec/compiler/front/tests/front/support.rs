@@ -57,6 +57,7 @@ pub fn variant(range: RangeFacts, bindings: &[(u32, u32)]) -> Variant {
         keep_ir: false,
         keep_listings: false,
         verify: true,
+        stack_size: 8192,
     };
     Variant { range, bindings: bindings.into(), options }
 }

@@ -108,7 +108,7 @@ impl Body<'_, '_> {
         Ok(self.reinterpret(&old, &ty))
     }
 
-    /// Whether the memory scope at `index` may reach other threads than the one that runs the work-group.
+    /// Whether the scope at `index` may reach other threads than the one that runs the work-group.
     fn leaves_group(&self, instruction: &Instruction, index: usize) -> Result<bool> {
         let scope = self.operand(instruction, index)?.unsigned().and_then(|scope| Scope::from_u32(scope as u32));
         Ok(!matches!(scope, Some(Scope::Workgroup | Scope::Subgroup | Scope::Invocation)))
@@ -123,6 +123,12 @@ impl Body<'_, '_> {
     }
 
     fn barrier(&mut self, instruction: &Instruction) -> Result<Value> {
+        // The library has the barrier of the whole device, and one whose scope is known only after inlining.
+        if self.leaves_group(instruction, 0)? {
+            let operands: [Value; 3] = self.operands(instruction, 0)?;
+            let arguments = operands.map(|operand| Argument::unsigned(&self.as_uint(&operand)));
+            return self.built_in("__spirv_ControlBarrier", &Type::Void, &arguments);
+        }
         let semantics = self.semantics(instruction, 2)?;
         let flags = FENCE_FLAGS.iter().filter(|(memory, _)| semantics.contains(*memory)).map(|flag| flag.1).sum();
         let name = match self.group_of(instruction)? {

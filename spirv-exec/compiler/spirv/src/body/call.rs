@@ -1,10 +1,10 @@
-//! Calls of the module's own functions and of its imports.
+//! Calls of the module's own functions and of its imports, and calls through pointers.
 
 use super::builder::emit;
 use super::{Body, Outcome};
 use crate::error::{Result, damaged};
 use crate::input::{Function, Instruction};
-use crate::llvm::{Type, Value, list};
+use crate::llvm::{Space, Type, Value, list};
 use crate::unit::Symbol;
 use rspirv::spirv::{FunctionParameterAttribute, Op};
 
@@ -12,6 +12,7 @@ impl Body<'_, '_> {
     pub(super) fn call(&mut self, instruction: &Instruction) -> Outcome {
         Ok(Some(match instruction.op {
             Op::FunctionCall => self.function_call(instruction)?,
+            Op::FunctionPointerCallINTEL => self.call_through_pointer(instruction)?,
             Op::ExtInst => self.opencl_std(instruction)?,
             Op::AssumeTrueKHR => self.library_call("llvm.assume", &Type::Void, &self.operands::<1>(instruction, 0)?),
             _ => return Ok(None),
@@ -33,6 +34,13 @@ impl Body<'_, '_> {
         let arguments = callee.parameters.iter().zip(&values).map(|(parameter, value)| self.passed(parameter, value));
         let (arguments, ty) = (list(arguments.collect::<Result<Vec<_>>>()?), self.result_type(instruction)?);
         Ok(emit!(self, &ty, "call {} {ty} {}({arguments})", symbol.convention(), symbol.reference()))
+    }
+
+    /// A callee copies what it takes by value itself, so the call needs no attributes.
+    fn call_through_pointer(&mut self, instruction: &Instruction) -> Result<Value> {
+        let pointer = self.in_space(&self.operand(instruction, 0)?, Space::Private);
+        let (arguments, ty) = (list(self.remaining_operands(instruction, 1)?), self.result_type(instruction)?);
+        Ok(emit!(self, &ty, "call spir_func {ty} {}({arguments})", pointer.text))
     }
 
     fn import(&mut self, callee: &Function, symbol: &Symbol) -> Result<()> {

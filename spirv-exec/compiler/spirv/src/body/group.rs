@@ -104,10 +104,12 @@ impl Body<'_, '_> {
     }
 
     fn combine(&mut self, instruction: &Instruction, combiner: &str, signed: bool) -> Result<Value> {
-        // With all lanes active, a non-uniform function is the uniform one.
+        let is_non_uniform =
+            (Op::GroupNonUniformIAdd as u32..=Op::GroupNonUniformLogicalXor as u32).contains(&(instruction.op as u32));
         let prefix = match self.group_of(instruction)? {
             Group::Work => "work_group",
-            Group::Sub => "sub_group_non_uniform",
+            Group::Sub if is_non_uniform => "sub_group_non_uniform",
+            Group::Sub => "sub_group",
         };
         let name = match instruction.member(1, GroupOperation::from_u32)? {
             GroupOperation::Reduce => format!("{prefix}_reduce_{combiner}"),

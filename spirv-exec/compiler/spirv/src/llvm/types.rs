@@ -69,7 +69,7 @@ impl Space {
     pub fn of(class: StorageClass) -> Result<Self> {
         use StorageClass::*;
         match class {
-            Function | Private => Ok(Self::Private),
+            Function | Private | CodeSectionINTEL => Ok(Self::Private),
             CrossWorkgroup | Input | DeviceOnlyALTERA | HostOnlyALTERA => Ok(Self::Global),
             UniformConstant => Ok(Self::Constant),
             Workgroup => Ok(Self::Local),

@@ -2,8 +2,8 @@
 
 use super::{Unit, fold};
 use crate::error::{Result, damaged};
-use crate::input::{Instruction, number};
-use crate::llvm::{Type, Value, list};
+use crate::input::{Id, Instruction, number};
+use crate::llvm::{Space, Type, Value, list};
 use rspirv::spirv::{Decoration, Op, SamplerAddressingMode};
 use rustc_hash::FxHashMap;
 use softwarp_abi::image::sampler;
@@ -20,6 +20,7 @@ impl Unit<'_> {
             Op::Constant | Op::SpecConstant => Some(Value::number(&ty, chosen.unwrap_or(number(&constant.operands)))),
             Op::ConstantNull => Some(Value::zero(&ty)),
             Op::Undef => Some(Value::undefined(&ty)),
+            Op::ConstantFunctionPointerINTEL => Some(self.function_address(constant.word(0)?, &ty)?),
             Op::ConstantSampler => Some(sampler(constant)?),
             Op::ConstantComposite | Op::SpecConstantComposite => {
                 self.operands(constant)?.map(|parts| composite(&ty, &parts)).transpose()?
@@ -33,6 +34,24 @@ impl Unit<'_> {
             None => self.computed_constants.push(constant.clone()),
         }
         Ok(())
+    }
+
+    fn function_address(&mut self, id: Id, ty: &Type) -> Result<Value> {
+        let (function, symbol) = (self.module.function(id)?, self.symbols.get(id)?.clone());
+        if function.body.is_empty() || symbol.is_import() {
+            let parameters = function.parameters.iter().map(|parameter| self.ty(parameter.result_type));
+            let (parameters, result) =
+                (list(parameters.collect::<Result<Vec<_>>>()?), self.ty(function.header.result_type)?);
+            self.charge(parameters.len())?;
+            self.symbols
+                .import(&symbol.name, || format!("declare spir_func {result} {}({parameters})", symbol.reference()));
+        } else {
+            self.symbols.request(id);
+        }
+        Ok(match ty.space()? {
+            Space::Private => Value::new(ty, symbol.reference()),
+            _ => Value::new(ty, format!("addrspacecast (ptr {} to {ty})", symbol.reference())),
+        })
     }
 
     /// `None` if one is computed at run time, or is the address of a built-in variable.

@@ -135,6 +135,7 @@ impl Kernel {
             keep_ir: false,
             keep_listings: settings.dump.is_some(),
             verify: settings.verify,
+            stack_size: settings.stack_size,
         };
         Variant { range, bindings, options }
     }

@@ -79,9 +79,14 @@ impl Services {
         unsafe {
             match service {
                 Service::Printf => self.print(std::array::from_fn(operand)) as u64,
+                Service::Fail => self.fail_with(c_string(operand(0))),
                 Service::AssertFailed => self.fail(std::array::from_fn(operand)),
                 Service::Wait => WaitAnswer::GoOn as u64,
-                Service::Waiting | Service::GridBarrier | Service::Tool => 0,
+                // Groups run one after another, so going on would give a wrong result.
+                Service::GridBarrier => {
+                    self.fail_with(c"a barrier of the whole device needs a launch of one work-group")
+                }
+                Service::Waiting | Service::Tool => 0,
             }
         }
     }
@@ -117,6 +122,15 @@ impl Services {
                 format!("{file}:{line}: {function}: assertion `{expression}` failed in work-item [{x}, {y}, {z}]");
             *failed = Some(FailedAssertion { rank, message });
         }
+        0
+    }
+
+    fn fail_with(&self, message: &CStr) -> u64 {
+        self.cancel.store(1, Relaxed);
+        // An assertion that fails too says more.
+        self.failed
+            .lock()
+            .get_or_insert_with(|| FailedAssertion { rank: [u64::MAX; 3], message: message.to_string_lossy().into() });
         0
     }
 

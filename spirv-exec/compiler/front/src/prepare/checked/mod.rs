@@ -8,7 +8,7 @@ mod variables;
 
 use super::inline::NEEDS_ENTRY;
 use super::optimize::{self, COMBINE, UNROLLING};
-use super::{Preparation, Prepared};
+use super::{Preparation, Prepared, stack_for};
 use crate::failure::Result;
 use softwarp_abi::tool::{Checks, Fault};
 use softwarp_abi::variant::Variant;
@@ -38,7 +38,7 @@ pub fn prepare<'c>(mut kernel: Preparation<'c>, variant: &Variant, checks: Check
             function.add_mark(NEEDS_ENTRY);
         }
     }
-    kernel.inline(variables::promote)?;
+    kernel.inline(stack_for(variant), variables::promote)?;
     kernel.module.run_passes("globaldce");
     kernel.module.run("loosen accesses", |_| accesses::loosen(kernel.entry()));
     variables::promote(&mut kernel.module);

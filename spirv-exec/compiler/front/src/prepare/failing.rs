@@ -1,0 +1,23 @@
+//! Code that ends a launch with an error.
+
+use crate::link::BAD_CALL;
+use softwarp_llvm::{Builder, Value};
+
+/// `Service::Fail`.
+pub const FAIL: &str = "__softwarp_fail";
+
+/// For a block that ends with `unreachable`. The trap keeps LLVM from taking the block for one that is never reached.
+pub fn fail(builder: &Builder, message: &str) {
+    let module = builder.module();
+    let message = module.add_string(message);
+    builder.call(module.declare(FAIL, module.integer_type(64).function(&[message.ty()])), &[message]);
+    builder.call(module.declare("llvm.trap", module.void_type().function(&[])), &[]);
+}
+
+pub fn report_bad_calls(entry: Value) {
+    for call in entry.module().calls_of(BAD_CALL) {
+        let cause = "called through a pointer that is null, or points to no function of the call's type in its program";
+        fail(&Builder::before(call), &format!("kernel {} {cause}", entry.name()));
+        call.erase();
+    }
+}
