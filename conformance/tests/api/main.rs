@@ -35,4 +35,5 @@ mod soak;
 mod spirv;
 mod tracing;
 mod unspecified;
+mod waiting;
 mod warps;

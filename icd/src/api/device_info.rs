@@ -119,7 +119,7 @@ fn execution(device: &Device, query: cl_device_info) -> Option<Answer> {
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (profile.sub_group_size as usize).into(),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true.into(),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => when(profile.has("__opencl_c_subgroups"), most_sub_groups).into(),
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => false.into(),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => profile.has("__opencl_c_subgroups").into(),
         CL_DEVICE_SUB_GROUP_SIZES_INTEL => Answer::array(&SUB_GROUP_SIZES),
         CL_DEVICE_EXECUTION_CAPABILITIES => (CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL).into(),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => QUEUE_FLAGS.into(),

@@ -13,6 +13,7 @@ fn function(name: &str) -> Result<*mut c_void> {
         "clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as _,
         "clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as _,
         "clGetKernelSuggestedLocalWorkSizeKHR" => launch::clGetKernelSuggestedLocalWorkSize as _,
+        "clGetKernelMaxConcurrentWorkGroupCountINTEL" => launch::clGetKernelMaxConcurrentWorkGroupCountINTEL as _,
         "clHostMemAllocINTEL" => usm::clHostMemAllocINTEL as _,
         "clDeviceMemAllocINTEL" => usm::clDeviceMemAllocINTEL as _,
         "clSharedMemAllocINTEL" => usm::clSharedMemAllocINTEL as _,

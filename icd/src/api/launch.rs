@@ -140,6 +140,23 @@ fn clGetKernelSuggestedLocalWorkSize(
     Ok(())
 }
 
+/// The name and the parameters are those of Intel's GPU driver. Neither the kernel nor the size of its groups matters here.
+#[entry]
+fn clGetKernelMaxConcurrentWorkGroupCountINTEL(
+    queue: Arc<Queue>,
+    kernel: Arc<Kernel>,
+    work_dim: cl_uint,
+    global_work_offset: In<usize>,
+    local_work_size: In<usize>,
+    suggested_work_group_count: Out<usize>,
+) -> Result<()> {
+    queue.context.check_owns(&*kernel)?;
+    global_range(work_dim, global_work_offset, local_work_size)?;
+    let count = kernel.code.engine().resident_groups();
+    suggested_work_group_count.required("suggested_work_group_count")?.set(count as usize);
+    Ok(())
+}
+
 /// A copy of a native kernel's argument block, aligned like memory from `malloc`, and the buffers that it points at.
 fn native_arguments(
     context: &Context,

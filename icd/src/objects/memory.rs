@@ -131,6 +131,7 @@ impl Memory {
             "the region overlaps one that is still mapped for writing"
         );
         mappings.push(mapping);
+        self.core.note_map();
         Ok(mapping.address)
     }
 

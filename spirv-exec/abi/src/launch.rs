@@ -75,7 +75,7 @@ pub enum Service {
     /// Follows [`WaitAnswer::Report`], for the work-items that wait in a loop. Operands: the loop's line or 0, the
     /// linear local id, and the group's id in three dimensions.
     Waiting,
-    /// One work-item calls it for its group. It returns when every group of the launch has.
+    /// One work-item calls it for its group. It gets a [`WaitAnswer`] when every group of the launch has.
     GridBarrier,
     /// A call that a tool has put in. The first operand is a constant that names the site. It is not among the words:
     /// [`Serve`] gets it added to this service's number, which is therefore the last.

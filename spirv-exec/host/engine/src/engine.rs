@@ -98,6 +98,11 @@ impl Engine {
         self.pool.threads()
     }
 
+    /// How many work-groups of one launch can wait for each other.
+    pub fn resident_groups(&self) -> u64 {
+        crate::launch::resident_groups(self.threads())
+    }
+
     pub fn compiler_path(&self) -> &Path {
         self.compiler.path()
     }

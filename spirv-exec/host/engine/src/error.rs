@@ -15,6 +15,8 @@ pub enum Error {
     Assert(String),
     #[error("{0}")]
     Timeout(String),
+    #[error("{0}")]
+    Deadlock(String),
     /// A setting or a device profile is wrong.
     #[error("{0}")]
     Settings(String),

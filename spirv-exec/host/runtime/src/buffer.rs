@@ -6,6 +6,7 @@ use crate::{Attributes, BASE_ALIGNMENT, Device, Error, MemoryKind, Rect, Region,
 use softwarp_abi::image::ImageDescriptor;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A buffer, or an API's object that has one. A command keeps the whole object alive.
 pub type BufferRef = Arc<dyn AsRef<Buffer> + Send + Sync>;
@@ -24,7 +25,7 @@ pub struct Buffer {
 }
 
 enum Storage {
-    Own { _allocation: Allocation },
+    Own { _allocation: Allocation, was_mapped: AtomicBool },
     Host,
     Within(BufferRef),
 }
@@ -57,7 +58,8 @@ impl Buffer {
         // The rights go with each buffer, since its parts may have fewer.
         let attributes = Attributes { kind: MemoryKind::Buffer, rights: Rights::ReadWrite, is_coarse: true };
         let allocation = Allocation::new(device, size, BASE_ALIGNMENT, attributes, contents)?;
-        let (address, storage) = (allocation.address, Storage::Own { _allocation: allocation });
+        let (address, storage) =
+            (allocation.address, Storage::Own { _allocation: allocation, was_mapped: AtomicBool::new(false) });
         Ok(Self { address, size, rights, image: None, storage, device: device.clone() })
     }
 
@@ -95,6 +97,21 @@ impl Buffer {
     #[inline]
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    /// The host is given the buffer's address.
+    pub fn note_map(&self) {
+        if let Storage::Own { was_mapped, .. } = &self.root().storage {
+            was_mapped.store(true, Relaxed);
+        }
+    }
+
+    /// Whether the host has an address through which it can write the buffer without a command.
+    pub(crate) fn is_in_the_hosts_reach(&self) -> bool {
+        match &self.root().storage {
+            Storage::Own { was_mapped, .. } => was_mapped.load(Relaxed),
+            _ => true,
+        }
     }
 
     pub fn rights(&self) -> Rights {

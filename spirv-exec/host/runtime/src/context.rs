@@ -1,7 +1,7 @@
 //! Contexts: a set of queues on a device, and the memory that the application holds by its address.
 
 use crate::allocation::{Allocation, Contents};
-use crate::{Attributes, Device, Error, Queue, Result};
+use crate::{Attributes, Device, Error, Queue, QueueFlags, Result};
 use parking_lot::{Mutex, RwLock};
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -101,6 +101,10 @@ impl Context {
         removed.map(drop).ok_or(Error::NotAllocated(address))
     }
 
+    pub(crate) fn has_allocations(&self) -> bool {
+        self.table().read().values().any(|entry| entry.owner == self.key())
+    }
+
     pub fn free_all(&self) {
         let is_own = |_: &usize, entry: &mut Entry| entry.owner == self.key();
         let removed: Vec<_> = self.table().write().extract_if(.., is_own).collect();
@@ -116,10 +120,22 @@ impl Context {
         queues.push(Arc::downgrade(queue));
     }
 
+    /// Whether two of its commands can run at once.
+    pub(crate) fn allows_concurrent_commands(&self) -> bool {
+        match &self.live_queues()[..] {
+            [] => false,
+            [only] => only.flags().contains(QueueFlags::OUT_OF_ORDER),
+            _ => true,
+        }
+    }
+
+    fn live_queues(&self) -> Vec<Arc<Queue>> {
+        self.queues.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
     /// Waits for every command submitted so far.
     pub fn drain(&self) {
-        let queues: Vec<_> = self.queues.lock().iter().filter_map(Weak::upgrade).collect();
-        queues.iter().for_each(|queue| queue.drain());
+        self.live_queues().iter().for_each(|queue| queue.drain());
     }
 }
 

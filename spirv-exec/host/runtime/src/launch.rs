@@ -1,7 +1,8 @@
 //! A launch of a kernel: its code, its range, and its arguments with the memory that they keep alive.
 
-use crate::{Buffer, BufferRef, Result};
+use crate::{Buffer, BufferRef, Context, Result};
 use smallvec::SmallVec;
+use softwarp_abi::program::ArgumentKind;
 use softwarp_engine::{Dispatch, Kernel, Range};
 use std::sync::Arc;
 
@@ -97,6 +98,33 @@ impl Launch {
     /// The arguments that are buffers or images, by index. One that has been released is `None`.
     pub fn buffers(&self) -> impl Iterator<Item = (usize, Option<&Buffer>)> {
         self.arguments.buffers.iter().map(|(index, buffer)| (*index, buffer.as_deref().map(AsRef::as_ref)))
+    }
+
+    /// Keeps a kernel that waits for the host, or for another command, from being taken for deadlocked.
+    #[inline]
+    pub(crate) fn allow_for_outside_writers(&mut self, context: &Arc<Context>) {
+        if !self.dispatch.watches_global() {
+            return;
+        }
+        let buffers = Vec::from_iter(self.arguments.buffers.iter().filter_map(|(_, buffer)| buffer.clone()));
+        let (may_hold_pointers, context) = (self.may_hold_pointers(), context.clone());
+        self.dispatch.set_outside_writers(move || {
+            may_hold_pointers
+                || context.allows_concurrent_commands()
+                || context.has_allocations()
+                || buffers.iter().any(|buffer| (**buffer).as_ref().is_in_the_hosts_reach())
+        });
+    }
+
+    /// Whether an argument may lead to memory that is no buffer.
+    fn may_hold_pointers(&self) -> bool {
+        let kernel = self.dispatch.kernel();
+        let is_a_buffer = |index| self.buffers().any(|(other, _)| other == index);
+        kernel.info().arguments.iter().enumerate().any(|(index, argument)| match argument.kind {
+            ArgumentKind::Global | ArgumentKind::Constant => self.words()[index] != 0 && !is_a_buffer(index),
+            ArgumentKind::Composite { .. } => true,
+            _ => false,
+        })
     }
 
     #[inline]

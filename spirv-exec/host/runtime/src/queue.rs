@@ -180,7 +180,10 @@ impl Queue {
         let is_launch = matches!(command.operation, Operation::Launch(_));
         let may_pause = is_launch && tools.iter().any(|tool| tool.may_pause_launches());
         let runs_inline = !may_pause && self.may_run_inline(&command);
-        let Command { operation, wait_list: mut dependencies } = command;
+        let Command { mut operation, wait_list: mut dependencies } = command;
+        if let Operation::Launch(launch) = &mut operation {
+            launch.allow_for_outside_writers(&self.context);
+        }
         self.pending.lock().add(&event, placement, &mut dependencies);
         let is_ready = event.follow(Box::new(operation), dependencies);
         let is_left_to_the_wait = is_blocking && scheduler.lets_callers_run();

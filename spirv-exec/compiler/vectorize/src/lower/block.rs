@@ -10,6 +10,7 @@ use crate::plan::{Form, Piece};
 use crate::technique::Technique;
 use crate::vector::{Builder, Instruction, Operand};
 use rustc_hash::FxHashMap;
+use softwarp_abi::launch::Service;
 use softwarp_ir::{BlockId, Op, Order, Value};
 use std::fmt::Display;
 
@@ -108,7 +109,11 @@ impl Body<'_> {
                 values.frame.poll(plan.facts.function.values[value].location);
             }
             Op::Host(service, ref operands) => {
-                values.define_whole(value, call::call_host(site, service, operands, self.is_rare));
+                let answers = call::call_host(site, service, operands, self.is_rare);
+                if service == Service::GridBarrier {
+                    call::stop_if_told(site, answers, plan.facts.function.values[value].location);
+                }
+                values.define_whole(value, answers);
             }
             Op::Fence(Order::Relaxed) | Op::Barrier(_) | Op::Suspend(..) | Op::SubGroupBarrier(_) | Op::Declare(..) => {
             }

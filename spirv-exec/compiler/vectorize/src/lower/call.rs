@@ -9,8 +9,8 @@ use super::values::{Carried, Values};
 use crate::plan::{FunctionPlan, KernelPlan};
 use crate::technique::Technique;
 use crate::vector::{Builder, Element, Function, Instruction, LaneArray, Linkage, Operand, Ty};
-use softwarp_abi::launch::{Service, Worker};
-use softwarp_ir::{FunctionId, Type, Value};
+use softwarp_abi::launch::{Service, WaitAnswer, Worker};
+use softwarp_ir::{FunctionId, LocationId, Predicate, Type, Value};
 use std::mem::offset_of;
 
 /// The type in which a value crosses a call. LLVM's x86 calling conventions fail on `<1 x i1>`.
@@ -103,6 +103,13 @@ pub fn call_host(site: Site, service: Service, operands: &[Value], is_rare: bool
     };
     let is_cold = is_rare || values.facts.program.options.constraints.host_calls_are_rare;
     serve(values.frame, service as i64 + tool_site, operands.iter().map(as_words), site.whole_mask(), is_cold)
+}
+
+/// Leaves unless every active lane has got [`WaitAnswer::GoOn`].
+pub fn stop_if_told(site: Site, answers: Operand, location: Option<LocationId>) {
+    let b = site.b;
+    let must_stop = b.mask_from(b.compare_constant(Predicate::Ne, answers, WaitAnswer::GoOn as i64));
+    site.values.frame.leave_unless(b.not(b.any(b.and(must_stop, site.whole_mask()))), location);
 }
 
 /// Each operand is a vector of words with as many lanes as the mask, and so is the result.

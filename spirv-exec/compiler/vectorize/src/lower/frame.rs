@@ -76,11 +76,15 @@ impl<'a> Frame<'a> {
         if !self.kernel.program.options.interruptible {
             return;
         }
-        let (b, go_on) = (self.b, self.b.label());
-        let flag = b.field(Ty::POINTER, self.launch, offset_of!(Launch, cancel));
-        let cancel = b.load_as(Manner::Volatile, Ty::I32, flag, 4);
+        let flag = self.b.field(Ty::POINTER, self.launch, offset_of!(Launch, cancel));
+        let cancel = self.b.load_as(Manner::Volatile, Ty::I32, flag, 4);
+        self.leave_unless(self.b.compare_constant(Predicate::Eq, cancel, 0), location);
+    }
+
+    pub fn leave_unless(&self, goes_on: Operand, location: Option<LocationId>) {
+        let (b, label) = (self.b, self.b.label());
         b.set(self.cancelled_at, Ty::I32.constant(i64::from(self.line(location)) + 1));
-        b.branch_likely(b.compare_constant(Predicate::Eq, cancel, 0), go_on, self.cancelled);
-        b.start(go_on);
+        b.branch_likely(goes_on, label, self.cancelled);
+        b.start(label);
     }
 }

@@ -1,20 +1,20 @@
-//! Running a launch.
+//! A launch that is ready to run, and its outcome.
 
 use super::arena::{ArenaSizes, Arenas};
 use super::autotuner::{Codes, Trial, Workload};
-use super::float_mode::FloatMode;
+use super::deadlock::Detector;
 use super::kernel::{Executable, Kernel};
 use super::partition::Partition;
-use super::shuffle::Permutation;
-use super::timing::{Candidate, PairedTiming};
+use super::residency::Residency;
+use super::run::Run;
+use super::timing::PairedTiming;
 use super::{Range, Watcher, volume};
-use crate::activity::InKernel;
 use crate::pool::Chunks;
 use crate::profile::describe_size;
-use crate::services::{Host, Services};
+use crate::services::Services;
 use crate::{Engine, Error, host};
 use smallvec::SmallVec;
-use softwarp_abi::launch::{Launch, Worker};
+use softwarp_abi::launch::Launch;
 use softwarp_abi::program::ArgumentKind;
 use softwarp_abi::tool::Tool;
 use softwarp_abi::variant::Plan;
@@ -29,32 +29,19 @@ const LOCAL_ARGUMENT_ALIGNMENT: u64 = 128;
 /// A launch that is ready to run. It keeps its code and its program's variables alive.
 #[derive(Clone)]
 pub struct Dispatch {
-    executable: Arc<Executable>,
+    pub(super) executable: Arc<Executable>,
     /// Another code that shares this launch.
-    trial: Option<Arc<Trial>>,
+    pub(super) trial: Option<Arc<Trial>>,
     range: Range,
     /// The application's groups, which the partition's may replace.
     local: [u64; 3],
     partition: Partition,
     private_bytes: u64,
     /// By linear index.
-    groups: std::ops::Range<u64>,
+    pub(super) groups: std::ops::Range<u64>,
+    /// See [`Self::set_outside_writers`].
+    has_outside_writers: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
 }
-
-/// What the threads of a running launch share.
-struct Run<'a> {
-    dispatch: &'a Dispatch,
-    launch: Launch,
-    needs: ArenaSizes,
-    services: &'a Services,
-    watcher: Option<&'a dyn Watcher>,
-    chunks: Chunks,
-    /// The result of an entry that noticed the cancel flag; [`u32::MAX`] if only groups were left out.
-    stopped_at: AtomicU32,
-}
-
-// SAFETY: the launch's pointers are only passed on to the kernel, which is made to run on many threads.
-unsafe impl Sync for Run<'_> {}
 
 impl Dispatch {
     pub(super) fn new(executable: Arc<Executable>, range: &Range, local: [u64; 3]) -> Result<Self, Error> {
@@ -73,7 +60,16 @@ impl Dispatch {
         }
         partition.threads = partition.threads.min((room / private_bytes.max(1)) as usize);
         let groups = 0..volume(partition.num_groups);
-        Ok(Self { executable, trial: None, range: *range, local, groups, partition, private_bytes })
+        Ok(Self {
+            executable,
+            trial: None,
+            range: *range,
+            local,
+            groups,
+            partition,
+            private_bytes,
+            has_outside_writers: None,
+        })
     }
 
     /// The same launch in samples, with groups that suit both codes.
@@ -114,7 +110,7 @@ impl Dispatch {
         state.clone().downcast().expect("code is made for one tool")
     }
 
-    fn group_count(&self) -> u64 {
+    pub(super) fn group_count(&self) -> u64 {
         self.groups.end - self.groups.start
     }
 
@@ -130,8 +126,20 @@ impl Dispatch {
         self.executable.plan.may_wait && self.executable.plan.has_loops
     }
 
+    /// Whether a loop of the kernel may wait for global memory to change.
+    #[inline]
+    pub fn watches_global(&self) -> bool {
+        self.executable.plan.watches_global
+    }
+
+    /// `exist` is asked when all work-items have long waited for global memory. While it says that the host or another
+    /// command can write there, they are not deadlocked. Without it, no one can.
+    pub fn set_outside_writers(&mut self, exist: impl Fn() -> bool + Send + Sync + 'static) {
+        self.has_outside_writers = Some(Arc::new(exist));
+    }
+
     /// Runs the launch on this thread and the pool. What the kernel prints goes to standard output, and a failed
-    /// assertion or a timeout is also told on standard error.
+    /// assertion, a timeout or a deadlock is also told on standard error.
     ///
     /// # Safety
     /// The arguments must be those given to [`crate::Kernel::prepare`], with valid addresses. The kernel is native
@@ -152,7 +160,7 @@ impl Dispatch {
         }
         // SAFETY: as the caller says.
         unsafe { self.execute(arguments, watcher, &mut host::Stdout) }.inspect_err(|error| match error {
-            Error::Assert(message) | Error::Timeout(message) => host::report(message),
+            Error::Assert(message) | Error::Timeout(message) | Error::Deadlock(message) => host::report(message),
             _ => log::error!("{error}"),
         })
     }
@@ -202,6 +210,12 @@ impl Dispatch {
         // With this thread's arenas in hand the launch will finish, even if no helper gets any.
         Arenas::take(needs)?.put_back();
         let mut services = Services::default();
+        let may_be_woken = || self.has_outside_writers.as_ref().is_some_and(|exist| exist());
+        let residency = self.executable.plan.yields.then(|| {
+            let (limit, shuffle) = (self.engine().resident_groups(), self.engine().settings().shuffle);
+            let detector = Detector::new(&may_be_woken);
+            Residency::new(self.group_count(), limit, self.partition.threads, shuffle, &services.cancel, detector)
+        });
         let run = Run {
             dispatch: self,
             launch: self.launch(&words, &services),
@@ -209,6 +223,7 @@ impl Dispatch {
             services: &services,
             watcher,
             chunks: Chunks::new(self.group_count(), self.partition.threads, self.partition.chunk_sizes.clone()),
+            residency,
             stopped_at: AtomicU32::new(0),
         };
         let share = || self.engine().pool.share(self.partition.threads - 1, &|| run.work());
@@ -216,19 +231,21 @@ impl Dispatch {
             Some(limit) if !self.is_tiny() => with_time_limit(limit, &services.cancel, share)?,
             _ => share(),
         }
-        let (stopped_at, is_unfinished) = (run.stopped_at.into_inner(), run.chunks.take().is_some());
+        let deadlock = run.residency.as_ref().and_then(|residency| residency.deadlock(&self.executable.info().name));
+        let (is_unfinished, stopped_at) = (run.is_unfinished(), run.stopped_at.into_inner());
         if let Err(error) = services.write_printed(output) {
             log::warn!("cannot write what a kernel printed: {error}");
         }
         match services.failed_assertion() {
             Some(message) => Err(Error::Assert(message)),
+            None if let Some(explanation) = deadlock => Err(Error::Deadlock(explanation)),
             None if stopped_at != 0 => Err(self.timeout(stopped_at)),
             None if is_unfinished => Err(Error::OutOfMemory("no thread had the memory to run a kernel".into())),
             None => Ok(()),
         }
     }
 
-    fn engine(&self) -> &Engine {
+    pub(super) fn engine(&self) -> &Engine {
         &self.executable.program.engine
     }
 
@@ -274,76 +291,6 @@ impl Dispatch {
             _ => format!("in the loop at line {}", stopped_at - 1),
         };
         Error::Timeout(format!("kernel `{name}` was stopped after {limit}, {place}"))
-    }
-}
-
-impl Run<'_> {
-    /// One thread's part.
-    fn work(&self) {
-        let Ok(mut arenas) = Arenas::take(self.needs) else { return };
-        let watch = self.watcher.map(|watcher| watcher.join(&arenas.worker()));
-        if let Some(None) = watch {
-            return arenas.release();
-        }
-        let mut host = Host { services: self.services, watch: watch.flatten() };
-        let by_group = self.watcher.is_some_and(Watcher::follows_groups);
-        let engine = self.dispatch.engine();
-        let _mode = FloatMode::enter(self.dispatch.executable.flushes_denormals);
-        let _in_kernel = InKernel::enter(engine, &self.dispatch.executable.info().name);
-        let order = engine.settings().shuffle.map(|seed| Permutation::new(self.dispatch.group_count(), seed));
-        while let Some(mut chunk) = self.chunks.take() {
-            let went_on = match &order {
-                None if by_group => chunk.all(|index| self.run_group(&mut arenas, &mut host, index)),
-                None => self.run_chunk(&mut arenas, &mut host, chunk),
-                Some(order) => chunk.all(|index| {
-                    arenas.fill_local();
-                    self.run_group(&mut arenas, &mut host, order.at(index))
-                }),
-            };
-            if !went_on {
-                break;
-            }
-        }
-        arenas.release();
-    }
-
-    fn run_chunk(&self, arenas: &mut Arenas, host: &mut Host, chunk: std::ops::Range<u64>) -> bool {
-        let (incumbent, trial) = (&self.dispatch.executable, self.dispatch.trial.as_ref());
-        let Some((trial, rival)) = trial.zip(trial.and_then(|trial| trial.rival())) else {
-            return self.run_groups(incumbent, arenas, host, chunk);
-        };
-        let code = |side| if side == Candidate::Rival { rival } else { incumbent };
-        trial.timing.sample(chunk, |side, groups| self.run_groups(code(side), arenas, host, groups))
-    }
-
-    fn run_group(&self, arenas: &mut Arenas, host: &mut Host, index: u64) -> bool {
-        host.watch.iter_mut().for_each(|watch| watch.begin_group(self.dispatch.groups.start + index));
-        let went_on = self.run_groups(&self.dispatch.executable, arenas, host, index..index + 1);
-        host.watch.iter_mut().for_each(|watch| watch.end_group());
-        went_on
-    }
-
-    /// Says whether the launch goes on.
-    fn run_groups(
-        &self,
-        with: &Executable,
-        arenas: &mut Arenas,
-        host: &mut Host,
-        groups: std::ops::Range<u64>,
-    ) -> bool {
-        let mut worker = Worker { host: std::ptr::from_mut(host).cast(), ..arenas.worker() };
-        let (first, count) = (self.dispatch.groups.start + groups.start, groups.end - groups.start);
-        let status = match self.services.cancel.load(Relaxed) {
-            // SAFETY: the launch and the arenas are as the plan asks, and `run` has the caller's word for the rest.
-            0 => unsafe { with.code.entry()(&self.launch, &mut worker, first, count) },
-            _ => u32::MAX,
-        };
-        if status != 0 {
-            let _ = self
-                .stopped_at
-                .fetch_update(Relaxed, Relaxed, |known| (known == 0 || status < known).then_some(status));
-        }
-        status == 0
     }
 }
 

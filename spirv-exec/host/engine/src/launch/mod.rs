@@ -2,17 +2,22 @@
 
 mod arena;
 mod autotuner;
+mod deadlock;
 mod dispatch;
 mod float_mode;
 mod kernel;
 mod partition;
+mod residency;
+mod run;
 mod shuffle;
 mod timing;
 mod variants;
 mod watch;
 
+pub(crate) use deadlock::Waiter;
 pub use dispatch::Dispatch;
 pub use kernel::Kernel;
+pub(crate) use residency::{Resident, resident_groups};
 pub use watch::{Call, Watch, Watcher};
 
 /// The work-items of a launch. Unused dimensions have size 1 and offset 0.

@@ -36,7 +36,7 @@ pub struct Partition {
 impl Partition {
     pub fn new(plan: &Plan, global: [u64; 3], local: [u64; 3], threads: usize) -> Self {
         let work = |size| volume(tiles(plan, size)).saturating_mul(plan.instructions.max(1).into());
-        let is_short = !plan.has_loops && work(global) < SHARED_WORK;
+        let is_short = !plan.has_loops && !plan.yields && work(global) < SHARED_WORK;
         let threads = if is_short { 1 } else { threads };
         let local_size = match plan.groups {
             Groups::Unobserved { .. } => box_size(plan, global, threads),

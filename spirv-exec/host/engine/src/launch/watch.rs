@@ -4,7 +4,7 @@ use softwarp_abi::launch::Worker;
 
 /// What the threads of a launch share.
 pub trait Watcher: Sync {
-    /// Called on each thread before it runs groups. A thread that gets `None` leaves the work to the others.
+    /// Called on each thread before it runs groups, and again for each further group that it keeps resident. A thread that gets `None` leaves the work to the others.
     fn join(&self, worker: &Worker) -> Option<Box<dyn Watch + '_>>;
 
     /// Whether [`Watch::begin_group`] is wanted. The code must then keep the application's groups.
@@ -27,6 +27,11 @@ pub trait Watch {
     fn begin_group(&mut self, index: u64);
 
     fn end_group(&mut self) {}
+
+    /// The group's first work-item is about to wait at the barrier of all groups.
+    fn reach_grid_barrier(&mut self) {}
+
+    fn leave_grid_barrier(&mut self) {}
 
     /// Answers [`softwarp_abi::launch::Service::Tool`].
     fn serve(&mut self, site: u32, call: Call);

@@ -1,10 +1,11 @@
-//! What kernels ask of the host while they run: printing, and reporting a failed assertion.
+//! What kernels ask of the host while they run: printing, reporting a failed assertion, and waiting.
 
 mod printf;
 
+use crate::launch::{Resident, Waiter};
 use crate::{Call, Watch};
 use parking_lot::Mutex;
-use softwarp_abi::launch::{Service, WaitAnswer, Worker};
+use softwarp_abi::launch::{Service, Worker};
 use std::ffi::{CStr, c_char};
 use std::io::{self, Write};
 use std::ops::Range;
@@ -17,6 +18,33 @@ pub const PRINTF_BUFFER_BYTES: usize = 64 << 20;
 pub struct Host<'a> {
     pub services: &'a Services,
     pub watch: Option<Box<dyn Watch + 'a>>,
+    /// In a launch whose groups may wait for each other.
+    pub(crate) resident: Option<&'a Resident<'a>>,
+}
+
+impl Host<'_> {
+    /// Performs a service for one work-item.
+    ///
+    /// # Safety
+    /// The operands must be what the service documents.
+    unsafe fn perform(&mut self, service: Service, operand: impl Fn(usize) -> u64) -> u64 {
+        match (service, self.resident) {
+            (Service::Wait, Some(resident)) => resident.wait(operand(0) != 0) as u64,
+            (Service::Waiting, Some(resident)) => {
+                let [line, linear_local_id, x, y, z] = std::array::from_fn(operand);
+                resident.report(Waiter { group: [z, y, x], linear_local_id, line: line as u32 });
+                0
+            }
+            (Service::GridBarrier, Some(resident)) => {
+                self.watch.iter_mut().for_each(|watch| watch.reach_grid_barrier());
+                let answer = resident.meet_all_groups();
+                self.watch.iter_mut().for_each(|watch| watch.leave_grid_barrier());
+                answer as u64
+            }
+            // SAFETY: as the caller says.
+            _ => unsafe { self.services.perform(service, operand) },
+        }
+    }
 }
 
 /// The services of one launch.
@@ -48,16 +76,15 @@ struct FailedAssertion {
 pub unsafe extern "C" fn serve(worker: *mut Worker, service: u32, active: u64, lanes: u32, words: *mut u64) {
     let lanes = lanes as usize;
     // SAFETY: the caller vouches for the host, which only this thread uses.
-    let Host { services, watch } = unsafe { &mut *(*worker).host.cast::<Host>() };
-    if let Some((site, watch)) = service.checked_sub(Service::Tool as u32).zip(watch.as_mut()) {
+    let host = unsafe { &mut *(*worker).host.cast::<Host>() };
+    if let Some((site, watch)) = service.checked_sub(Service::Tool as u32).zip(host.watch.as_mut()) {
         return watch.serve(site, Call { active, lanes, words });
     }
     for lane in (0..lanes).filter(|lane| active >> lane & 1 != 0) {
         // SAFETY: the caller vouches for the operands and what they point at.
         unsafe {
             let operand = |index: usize| *words.add(index * lanes + lane);
-            *words.add(lane) =
-                Service::from_repr(service).map_or(u64::MAX, |service| services.perform(service, operand));
+            *words.add(lane) = Service::from_repr(service).map_or(u64::MAX, |service| host.perform(service, operand));
         }
     }
 }
@@ -70,7 +97,7 @@ unsafe fn c_string<'a>(address: u64) -> &'a CStr {
 }
 
 impl Services {
-    /// Performs a service for one work-item.
+    /// Performs a service for one work-item. Those that concern its group or a tool do nothing here.
     ///
     /// # Safety
     /// The operands must be what the service documents.
@@ -81,12 +108,7 @@ impl Services {
                 Service::Printf => self.print(std::array::from_fn(operand)) as u64,
                 Service::Fail => self.fail_with(c_string(operand(0))),
                 Service::AssertFailed => self.fail(std::array::from_fn(operand)),
-                Service::Wait => WaitAnswer::GoOn as u64,
-                // Groups run one after another, so going on would give a wrong result.
-                Service::GridBarrier => {
-                    self.fail_with(c"a barrier of the whole device needs a launch of one work-group")
-                }
-                Service::Waiting | Service::Tool => 0,
+                Service::Wait | Service::Waiting | Service::GridBarrier | Service::Tool => 0,
             }
         }
     }

@@ -174,6 +174,14 @@ impl Watch for CheckerThread<'_> {
         self.end_round();
     }
 
+    fn reach_grid_barrier(&mut self) {
+        self.race_detector.clock.release([0].into_iter());
+    }
+
+    fn leave_grid_barrier(&mut self) {
+        self.race_detector.clock.acquire([0].into_iter());
+    }
+
     fn serve(&mut self, site: u32, mut raw_call: softwarp_engine::Call) {
         let (table, site, active) = (&self.run.target.subject.table, site as usize, raw_call.active);
         let (call, Some(first)) = (table.sites[site].call, lanes_of(active).next()) else { return };
