@@ -86,6 +86,16 @@ fn a_recursive_function_may_hold_barriers_and_queries() {
 }
 
 #[test]
+fn a_sub_group_meets_in_a_recursion_whatever_calls_its_work_items_made() {
+    let functions = "int f(int n, bool is_outermost) {
+        int own = n < 2 ? n : f(n - 1, false) + f(n - 2, false);
+        return is_outermost ? sub_group_reduce_add(own) + sub_group_broadcast(own, 5) : own;
+    }";
+    let own = |i| fibonacci(i % 7);
+    check(functions, "f(i % 7, true)", |i| (i & !31..=i | 31).map(own).sum::<i32>() + own((i & !31) + 5));
+}
+
+#[test]
 fn a_kernel_may_call_itself() {
     let source = "kernel void k(global int *v, int n) { if (n) k(v, n - 1); *v = *v * 10 + n; }";
     let cl = Session::new();

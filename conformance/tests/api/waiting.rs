@@ -68,6 +68,27 @@ fn as_many_groups_as_the_query_says_meet_at_a_counter() {
 }
 
 #[test]
+fn a_barrier_of_device_scope_waits_for_every_group() {
+    let source = "void __attribute__((overloadable, convergent)) __spirv_ControlBarrier(uint, uint, uint);
+        kernel void k(global int *data) {
+            for (int i = get_global_id(0), step = 0; step < 3; step++) {
+                int next = data[(i + 8) % get_global_size(0)];
+                __spirv_ControlBarrier(1, 1, 0x210);
+                data[i] = next;
+                __spirv_ControlBarrier(1, 1, 0x210);
+            }
+        }";
+    however_it_runs(|| {
+        let cl = Session::new();
+        let mut numbers = Vec::from_iter(0..8 * 40);
+        let data = cl.buffer(&numbers);
+        cl.launch(&cl.kernel(source, ""), &[numbers.len()], Some(&[8]), &[&data]);
+        numbers.rotate_left(3 * 8);
+        assert_eq!(cl.read(&data), numbers);
+    });
+}
+
+#[test]
 fn more_groups_than_are_resident_wait_each_for_the_one_before() {
     let source = "kernel void k(global int *turn, global int *sum) {
         while (atomic_or(turn, 0) != get_global_id(0)) {}

@@ -78,3 +78,10 @@ fn a_barrier_counts_arrivals_from_any_site_and_round() {
         check(rounds, |me| (0..5).fold(me, |x, k| 2 * x + k));
     });
 }
+
+#[test]
+fn a_sub_group_is_whole_again_behind_different_barriers() {
+    let body = "if (me % 3) { barrier(CLK_LOCAL_MEM_FENCE); x = 1; } else { barrier(CLK_GLOBAL_MEM_FENCE); x = 100; }
+                x = sub_group_reduce_add(x);";
+    in_each_order(|| check(body, |me| (me & !31..=me | 31).map(|other| if other % 3 > 0 { 1 } else { 100 }).sum()));
+}

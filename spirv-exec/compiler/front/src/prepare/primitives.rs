@@ -82,6 +82,19 @@ impl Primitive {
     }
 }
 
+/// Whether a function is a primitive that the lanes of a sub-group run together.
+pub fn involves_sub_group(function: Value) -> bool {
+    Primitive::of(function) == Some(Primitive::SubGroup) || function.name() == "__softwarp_sub_group_barrier"
+}
+
+/// The primitive that gives the lowest word of the active lanes.
+pub fn declare_lowest_of_lanes<'m>(module: &'m Module) -> Value<'m> {
+    let word = module.integer_type(32);
+    let function = module.declare("__softwarp_reduce_u_min_i32", word.function(&[word]));
+    function.add_attributes(Position::Function, Primitive::SubGroup.attributes());
+    function
+}
+
 pub fn specialize(module: &Module, variant: &Variant, relaxed_math: bool) {
     // The profiler counts a GPU's instructions, whatever the CPU has.
     let has_fma = variant.options.isa != Isa::Sse42 || matches!(variant.options.tool, Some(Tool::Profile { .. }));

@@ -5,8 +5,8 @@ use softwarp_llvm::{Attribute, Builder, Module, Opcode, Ordering, Position, Valu
 
 /// Stands beside an access that all lanes must make together. LLVM copies no such call into the arms of a branch.
 const IN_STEP: &str = "softwarp.in-step";
-/// Makes the lanes of a sub-group that have parted at a wait meet again. It orders no memory.
-const MEET: &str = "__softwarp_sub_group_meet";
+/// Makes the lanes of a sub-group that have parted meet again. It orders no memory.
+pub const MEET: &str = "__softwarp_sub_group_meet";
 
 /// Whether others may see the memory that an instruction accesses at this operand.
 fn may_be_shared(access: Value, operand: usize) -> bool {
@@ -56,11 +56,12 @@ pub fn meet_before_collectives(module: &Module) {
     }
 }
 
-/// Lanes part only where they wait, so a kernel that polls nothing has no need to meet.
+/// Lanes part only where they wait or stop at different barriers, so other kernels have no need to meet.
 pub fn remove_marks(module: &Module) {
     module.calls_of(IN_STEP).into_iter().for_each(Value::erase);
     let meetings = module.calls_of(MEET);
-    if !meetings.is_empty() && !module.instructions().any(may_poll) {
+    let may_part = |instruction: Value| may_poll(instruction) || instruction.calls_any(&["__softwarp_barrier"]);
+    if !meetings.is_empty() && !module.instructions().any(may_part) {
         meetings.into_iter().for_each(Value::erase);
     }
 }

@@ -206,4 +206,5 @@ fn a_sub_group_meets_before_a_collective_only_if_it_can_have_parted() {
         |body: &str| prepared(&format!("kernel void k(global int *p) {{ {body} }}")).matches("sub_group_meet").count();
     assert_eq!(meetings("*p = sub_group_reduce_add(*p);"), 0);
     assert_eq!(meetings("while (atomic_xchg(p, 1)) {} p[1] = sub_group_reduce_add(p[2]);"), 1);
+    assert_eq!(meetings("for (int k = 0; k < *p; k++) barrier(0); p[1] = sub_group_reduce_add(p[2]);"), 1);
 }

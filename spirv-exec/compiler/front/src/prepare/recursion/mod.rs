@@ -5,10 +5,12 @@
 //! | functions that call each other become one that calls itself | `merge.rs` |
 //! | its values move into variables | `demote.rs` |
 //! | its calls and returns become jumps, which save and restore those variables on a stack | `stack.rs` |
+//! | lanes wait for each other at its sub-group functions | `meet.rs` |
 //!
 //! The result is inlined into the kernel, so it may hold barriers and queries like any other code.
 
 mod demote;
+mod meet;
 mod merge;
 mod stack;
 

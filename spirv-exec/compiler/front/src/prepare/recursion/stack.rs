@@ -6,15 +6,15 @@
 //! A call saves the registers that are live after it, and which call it is, in 32-bit words: with one size of element
 //! the vectorizer can interleave the lanes' stacks. Variables whose address is used get a second stack, of frames.
 
-use super::StackOptions;
 use super::demote::{self, add_variable, read, write};
+use super::{StackOptions, meet};
 use crate::prepare::failing;
 use softwarp_llvm::Opcode::{self, LLVMAdd, LLVMBitCast, LLVMLShr, LLVMMul, LLVMShl, LLVMSub};
 use softwarp_llvm::{Block, Builder, IntPredicate, Type, TypeKind, Value};
 
 const WORD_BITS: u32 = 32;
 const WORD_BYTES: u32 = WORD_BITS / 8;
-/// The state in which a round starts the body. The others are numbered calls.
+/// The state in which a round starts the body. The others are numbered calls, and then meetings.
 const START: u64 = 0;
 
 /// A call of the function itself, at the end of its block.
@@ -62,6 +62,7 @@ pub fn replace_calls_by_jumps(function: Value, entry: Value, options: StackOptio
     let always_saved = if options.keeps_dead_variables { std::mem::take(&mut registers) } else { Vec::new() };
     let lowering = Lowering::new(function, &calls);
     let continuations = Vec::from_iter(calls.iter().map(|&call| lowering.split_after(call)));
+    let meetings = meet::split_at_meetings(function);
     registers.extend(demote::remove_phis(function));
     registers.extend(demote::demote_values(function));
 
@@ -77,13 +78,14 @@ pub fn replace_calls_by_jumps(function: Value, entry: Value, options: StackOptio
     let overflow = function.add_block();
     failing::fail(&Builder::at_end(overflow), &overflow_message(entry, function, options.size, stack.most_calls));
     lowering.replace_returns(&stack);
-    let resumptions = Vec::from_iter((START + 1..).zip(&sites).map(|(number, site)| {
+    let mut cases = Vec::from_iter((START + 1..).zip(&sites).map(|(number, site)| {
         lowering.replace_call(site, number, &stack, overflow);
         (number, lowering.add_resumption(site, &stack))
     }));
     let builder = Builder::at_end(lowering.header);
     let state = read(&builder, lowering.state);
-    builder.end_with_switch(state, &resumptions, body);
+    cases.extend(meet::add_gates(&meetings, lowering.header, (lowering.state, state), START + 1 + sites.len() as u64));
+    builder.end_with_switch(state, &cases, body);
     Builder::at_end(function.blocks().next().expect("it has a body")).end_with_jump(lowering.header);
 }
 

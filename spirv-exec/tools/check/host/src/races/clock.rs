@@ -119,6 +119,10 @@ impl<'a> Clock<'a> {
     }
 
     pub fn sub_group_barrier(&mut self, flags: u64, item: u64) {
+        // The meeting before a sub-group function has no fence, and orders no access.
+        if flags == 0 {
+            return;
+        }
         let (tick, sub_group) = (self.advance(), item as usize / self.sub_group_size);
         self.sub_fenced.resize(self.group_size.div_ceil(self.sub_group_size), [0; 2]);
         fence(&mut self.sub_fenced[sub_group], flags, tick);
