@@ -141,7 +141,7 @@ impl Function {
 
     /// Makes a value that is in no block yet.
     pub fn add(&mut self, op: Op, ty: Type) -> Value {
-        self.values.push(Instruction { op, ty, flags: Flags::NONE, location: None })
+        self.values.push(Instruction { op, ty, flags: Flags::empty(), location: None })
     }
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {

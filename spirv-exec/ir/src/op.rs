@@ -103,31 +103,21 @@ impl Type {
 
 /// What an instruction promises or permits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Flags(pub u8);
+pub struct Flags(u8);
 
-impl Flags {
-    pub const NONE: Self = Self(0);
-    /// On `Add`, `Sub`, `Mul`, `Shl` and `Truncate`. An `or` of disjoint bits is lifted as an `Add` with both.
-    pub const NO_SIGNED_WRAP: Self = Self(1);
-    pub const NO_UNSIGNED_WRAP: Self = Self(2);
-    /// May fuse with a neighbouring operation.
-    pub const CONTRACT: Self = Self(4);
-    /// May use approximations and reassociate.
-    pub const APPROXIMATE: Self = Self(8);
-    /// No operand or result is a NaN.
-    pub const NO_NANS: Self = Self(16);
-    /// On a `Load` that is part of copying a whole struct or array, and so may read padding.
-    pub const COPY: Self = Self(32);
-
-    pub const fn has(self, flags: Self) -> bool {
-        self.0 & flags.0 == flags.0
-    }
-}
-
-impl std::ops::BitOr for Flags {
-    type Output = Self;
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+bitflags::bitflags! {
+    impl Flags: u8 {
+        /// On `Add`, `Sub`, `Mul`, `Shl` and `Truncate`. An `or` of disjoint bits is lifted as an `Add` with both.
+        const NO_SIGNED_WRAP = 1;
+        const NO_UNSIGNED_WRAP = 2;
+        /// May fuse with a neighbouring operation.
+        const CONTRACT = 4;
+        /// May use approximations and reassociate.
+        const APPROXIMATE = 8;
+        /// No operand or result is a NaN.
+        const NO_NANS = 16;
+        /// On a `Load` that is part of copying a whole struct or array, and so may read padding.
+        const COPY = 32;
     }
 }
 

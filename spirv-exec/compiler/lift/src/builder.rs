@@ -53,7 +53,7 @@ impl Builder {
     }
 
     pub fn emit(&mut self, op: Op, ty: Type) -> Value {
-        self.emit_with(op, ty, Flags::NONE)
+        self.emit_with(op, ty, Flags::empty())
     }
 
     pub fn unary(&mut self, op: UnaryOp, a: Value) -> Value {

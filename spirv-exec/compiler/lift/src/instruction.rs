@@ -30,7 +30,7 @@ pub fn flags(instruction: llvm::Value) -> Flags {
         (fast_math.contains(FastMath::NO_NANS), Flags::NO_NANS),
     ]
     .into_iter()
-    .fold(Flags::NONE, |all, (holds, flag)| if holds { all | flag } else { all })
+    .fold(Flags::empty(), |all, (holds, flag)| if holds { all | flag } else { all })
 }
 
 fn binary_op(opcode: Opcode) -> Option<BinaryOp> {

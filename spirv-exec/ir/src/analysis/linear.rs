@@ -111,8 +111,8 @@ impl Rules<'_> {
 
     fn by_bases(&self) -> Option<Linear> {
         let instruction = &self.function.values[self.value];
-        let no_signed_wrap = instruction.flags.has(Flags::NO_SIGNED_WRAP);
-        let no_unsigned_wrap = instruction.flags.has(Flags::NO_UNSIGNED_WRAP);
+        let no_signed_wrap = instruction.flags.contains(Flags::NO_SIGNED_WRAP);
+        let no_unsigned_wrap = instruction.flags.contains(Flags::NO_UNSIGNED_WRAP);
         let scaled = |a: Value, factor: i64| {
             let a = self.linear(a)?;
             Some(Linear { stride: a.stride.checked_mul(factor)?, ..a.restricted(true, factor >= 0) })

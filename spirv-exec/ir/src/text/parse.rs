@@ -123,7 +123,8 @@ impl Reader {
         };
         words.expect("=")?;
         let (ty, op) = (words.parse("a type")?, self.op(words)?);
-        let flags = FLAG_NAMES.iter().filter(|(_, name)| words.accept(name)).fold(Flags::NONE, |all, row| all | row.0);
+        let flags =
+            FLAG_NAMES.iter().filter(|(_, name)| words.accept(name)).fold(Flags::empty(), |all, row| all | row.0);
         self.function.values[value] = Instruction { op, ty, flags, location: location(words)? };
         self.function.blocks[block].body.push(value);
         Ok(())

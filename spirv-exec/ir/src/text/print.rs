@@ -103,7 +103,10 @@ impl Function {
             let Instruction { op, ty, flags, location } = &self.values[value];
             write!(f, "{value} = {ty} ")?;
             self.write_op(f, value, op)?;
-            FLAG_NAMES.iter().filter(|(flag, _)| flags.has(*flag)).try_for_each(|(_, name)| write!(f, " {name}"))?;
+            FLAG_NAMES
+                .iter()
+                .filter(|(flag, _)| flags.contains(*flag))
+                .try_for_each(|(_, name)| write!(f, " {name}"))?;
             write!(f, "{}", optional("at ", *location))
         })
     }

@@ -18,8 +18,8 @@ pub struct AddressForm {
 impl AddressForm {
     pub fn of(function: &Function, address: Value) -> Self {
         let mut form = Self::default();
-        form.add(function, (address, Flags::NONE, 1), DEPTH);
-        form.terms.sort_by_key(|&(value, extension, factor)| (value, extension.0, factor));
+        form.add(function, (address, Flags::empty(), 1), DEPTH);
+        form.terms.sort_by_key(|&(value, extension, factor)| (value, extension.bits(), factor));
         form
     }
 
@@ -42,7 +42,7 @@ impl AddressForm {
             }
             Op::Cast(CastOp::ZeroExtend, a) => Some(vec![(a, Flags::NO_UNSIGNED_WRAP, factor)]),
             // An extension distributes over an operation that does not wrap in its sense.
-            Op::Binary(op, a, b) if function.values[value].flags.has(extension) => match (op, constant(b)) {
+            Op::Binary(op, a, b) if function.values[value].flags.contains(extension) => match (op, constant(b)) {
                 (BinaryOp::Add, _) => Some(vec![times(a, 1), times(b, 1)]),
                 (BinaryOp::Sub, _) => Some(vec![times(a, 1), times(b, -1)]),
                 (BinaryOp::Mul, Some(by)) => Some(vec![times(a, by)]),

@@ -143,7 +143,7 @@ impl Search<'_> {
     fn fits(&self, tuple: &[Value], index: usize) -> bool {
         let (function, first, value) = (self.function, tuple[0], tuple[index]);
         let outline = |value: Value| {
-            let flags = [Flags::APPROXIMATE, Flags::NO_NANS].map(|flag| function.values[value].flags.has(flag));
+            let flags = [Flags::APPROXIMATE, Flags::NO_NANS].map(|flag| function.values[value].flags.contains(flag));
             let inputs: SmallVec<[_; 4]> = function.op(value).operands().iter().map(|&v| function.ty(v)).collect();
             (self.places[value].map(|place| place.0), function.ty(value), self.shapes.values[value], flags, inputs)
         };

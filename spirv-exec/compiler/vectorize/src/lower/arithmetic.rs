@@ -12,7 +12,7 @@ use std::mem::offset_of;
 pub struct Arithmetic<'a>(pub &'a Frame<'a>);
 
 fn approximation(flags: Flags) -> Promise {
-    if flags.has(Flags::APPROXIMATE) { Promise::Approximate } else { Promise::None }
+    if flags.contains(Flags::APPROXIMATE) { Promise::Approximate } else { Promise::None }
 }
 
 impl Arithmetic<'_> {
@@ -26,7 +26,7 @@ impl Arithmetic<'_> {
             Op::Unary(op, _) => self.unary(op, x, flags),
             // The promise holds only where the scalar is an active work-item's. LLVM's loop analysis needs it.
             Op::Binary(BinaryOp::Add, ..)
-                if flags.has(Flags::NO_SIGNED_WRAP) && facts.shape(value) == Shape::UNIFORM =>
+                if flags.contains(Flags::NO_SIGNED_WRAP) && facts.shape(value) == Shape::UNIFORM =>
             {
                 b.binary_with(Opcode::Add, Promise::NoSignedWrap, x, operands[1])
             }
@@ -68,7 +68,7 @@ impl Arithmetic<'_> {
     }
 
     pub fn binary(self, op: BinaryOp, x: Operand, y: Operand) -> Operand {
-        self.binary_with(op, x, y, Flags::NONE)
+        self.binary_with(op, x, y, Flags::empty())
     }
 
     fn binary_with(self, op: BinaryOp, x: Operand, y: Operand, flags: Flags) -> Operand {
@@ -103,8 +103,8 @@ impl Arithmetic<'_> {
             FSub => plain(Opcode::FSub),
             FMul => plain(Opcode::FMul),
             FDiv => b.binary_with(Opcode::FDiv, approximation(flags), x, y),
-            FMin if flags.has(Flags::NO_NANS) => b.select(b.compare(Predicate::Folt, x, y), x, y),
-            FMax if flags.has(Flags::NO_NANS) => b.select(b.compare(Predicate::Fogt, x, y), x, y),
+            FMin if flags.contains(Flags::NO_NANS) => b.select(b.compare(Predicate::Folt, x, y), x, y),
+            FMax if flags.contains(Flags::NO_NANS) => b.select(b.compare(Predicate::Fogt, x, y), x, y),
             FMin => intrinsic(Intrinsic::MinimumNum),
             FMax => intrinsic(Intrinsic::MaximumNum),
             CopySign => intrinsic(Intrinsic::CopySign),

@@ -22,7 +22,7 @@ pub fn contract(function: &mut Function) -> bool {
 }
 
 fn may_fuse(flags: Flags) -> bool {
-    flags.has(Flags::CONTRACT) || flags.has(Flags::APPROXIMATE)
+    flags.contains(Flags::CONTRACT) || flags.contains(Flags::APPROXIMATE)
 }
 
 /// The multiply-add that replaces `sum`. A difference also adds a negation to `body`.

@@ -11,7 +11,7 @@ use softwarp_ir::{BinaryOp, Flags, Instruction, Kernel, Op, Space, TernaryOp, Un
 pub fn rounds_exactly(kernel: &Kernel) -> bool {
     !kernel.instructions().any(|Instruction { op, flags, .. }| {
         let may_be_split = matches!(op, Op::Ternary(TernaryOp::MulAdd, ..));
-        may_be_split || flags.has(Flags::CONTRACT) || flags.has(Flags::APPROXIMATE)
+        may_be_split || flags.contains(Flags::CONTRACT) || flags.contains(Flags::APPROXIMATE)
     })
 }
 
@@ -35,7 +35,7 @@ pub fn rivals(entry: &FunctionPlan, legality: Legality, rounds_exactly: bool) ->
 fn depends_on_the_tile(instruction: &Instruction, is_used: bool) -> bool {
     match &instruction.op {
         Op::Atomic { op: Some(_), access, .. } if access.space == Space::Global => is_used || instruction.ty.is_float(),
-        Op::Binary(BinaryOp::FDiv, ..) | Op::Unary(UnaryOp::Sqrt, _) => instruction.flags.has(Flags::APPROXIMATE),
+        Op::Binary(BinaryOp::FDiv, ..) | Op::Unary(UnaryOp::Sqrt, _) => instruction.flags.contains(Flags::APPROXIMATE),
         Op::Barrier(_) | Op::Host(..) => true,
         op => op.access().is_some_and(|(_, access)| access.is_shared() || access.space == Space::Local),
     }

@@ -73,7 +73,7 @@ impl Rewriter<'_> {
 
     /// Which bytes of a struct in shared memory are padding is not known.
     fn may_be_padding(&self, subject: &Subject) -> bool {
-        self.original.values[subject.value].flags.has(Flags::COPY) && subject.bounds.twin.is_none()
+        self.original.values[subject.value].flags.contains(Flags::COPY) && subject.bounds.twin.is_none()
     }
 
     fn shadow_from_host(&mut self, address: Value, bits: Value, index: usize, element: Type) -> Value {

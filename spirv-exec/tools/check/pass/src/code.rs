@@ -55,7 +55,7 @@ impl Code {
     }
 
     pub fn emit(&mut self, op: Op, ty: Type) -> Value {
-        let value = self.function.values.push(Instruction { op, ty, flags: Flags::NONE, location: self.location });
+        let value = self.function.values.push(Instruction { op, ty, flags: Flags::empty(), location: self.location });
         self.place(value);
         value
     }

@@ -150,7 +150,7 @@ impl Rewriter<'_> {
     /// An `or` of disjoint bits is lifted as an addition that cannot wrap.
     pub fn is_insertion(&self, value: Value) -> bool {
         let Instruction { op, flags, .. } = &self.original.values[value];
-        let is_disjoint = flags.has(Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP);
+        let is_disjoint = flags.contains(Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP);
         matches!(op, Op::Binary(Or, ..)) || (matches!(op, Op::Binary(Add, ..)) && is_disjoint)
     }
 }
