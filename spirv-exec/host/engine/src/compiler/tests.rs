@@ -75,8 +75,8 @@ fn a_process_that_works_or_sleeps_for_too_long_is_ended() {
 
 #[test]
 fn time_without_a_processor_does_not_count() {
-    // Being stopped stands in for a machine that is busy with other work.
-    let script = "(sleep 2; kill -CONT $$) & kill -STOP $$; cat reply >&0; cat";
+    // Being stopped stands in for a machine that is busy with other work. Without `exec`, the shell would sleep.
+    let script = "(sleep 2; while kill -CONT $$; do sleep 1; done) & kill -STOP $$; exec cat reply - >&0";
     let (_folder, compiler) = scripted(script, Duration::from_secs(1));
     assert!(matches!(compiler.ask(&request()), Ok(Reply::Examined(_))));
 }
