@@ -126,6 +126,40 @@ fn the_checkers_findings_stop_the_kernel_and_it_still_runs_once() {
     );
 }
 
+#[test]
+fn a_step_over_a_wait_lets_the_other_lanes_and_later_groups_run() {
+    const SOURCE: &str = "kernel void k(global const uint *in, volatile global uint *out) {
+        uint id = get_global_id(0), next = 0;
+        local uint own[4];
+        own[id % 4] = id;
+        while (id < 11 && (next = out[id + 1]) == 0) {}
+        out[id] = next + own[id % 4];
+    }
+    kernel void expected(global const uint *in, global uint *out) {
+        uint id = get_global_id(0);
+        out[id] = 66 - id * (id - 1) / 2;
+    }";
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(SOURCE.as_bytes()).unwrap();
+    let program = |kernel| [env!("CARGO_BIN_EXE_profiling"), file.path().to_str().unwrap(), "12", "4", kernel];
+    let mut plain = Command::new(Path::new(EXAMPLE).with_file_name("softwarp"));
+    let printed = plain.args(["run", "--cache", "off"]).args(program("expected")).output().unwrap().stdout;
+    let checksum = String::from_utf8(printed).unwrap().split_whitespace().next_back().unwrap().to_owned();
+    converse(
+        &program("k"),
+        0,
+        &[
+            ("break 5 item 2", &[]),
+            ("run", &["Breakpoint 1, work-item 2 "]),
+            ("next", &["6\t"]),
+            ("print next", &["next = 63"]),
+            ("print own", &["{0, 1, 2, 3}"]),
+            ("lanes", &["active mask ..1.", "waiting", "finished"]),
+            ("continue", &[&checksum, "exited with status 0"]),
+        ],
+    );
+}
+
 /// Runs as its own program under the debugger.
 #[test]
 fn an_access_past_a_private_array_stops_the_kernel() {

@@ -34,8 +34,11 @@ pub trait Memory {
         Ok(old)
     }
 
-    /// A work-group is about to start, so the `local` and private memory of the last one is free.
-    fn begin_group(&mut self) {}
+    /// Each resident work-group has a slot, with its own `local` and private memory. What follows is about this one.
+    fn select_slot(&mut self, slot: usize);
+
+    /// A work-group is about to start, so what the last one left in the slot is free.
+    fn clear_slot(&mut self);
 }
 
 pub trait Host {

@@ -109,7 +109,7 @@ impl SubGroup<'_> {
                 for (index, address) in elements {
                     let value = self.frame.get(values[index], lane);
                     if self.spinning.is_watching() && memory.load(address, size, access) != Ok(value) {
-                        self.spinning.note_change();
+                        self.spinning.note_change(memory.space_of(address));
                     }
                     memory.store(address, size, value, access)?;
                 }
@@ -119,7 +119,7 @@ impl SubGroup<'_> {
                 let new = op.map_or(value, |op| arithmetic::binary(op, ty, old, value));
                 if memory.compare_exchange(address, size, old, new, access)? == old {
                     if new != old {
-                        self.spinning.note_change();
+                        self.spinning.note_change(memory.space_of(address));
                     }
                     return Ok(old);
                 }
@@ -128,7 +128,7 @@ impl SubGroup<'_> {
                 let [expected, value] = [expected, value].map(|operand| self.frame.get(operand, lane));
                 let old = memory.compare_exchange(address, size, expected, value, access)?;
                 if old == expected && value != old {
-                    self.spinning.note_change();
+                    self.spinning.note_change(memory.space_of(address));
                 }
                 return Ok(old);
             }

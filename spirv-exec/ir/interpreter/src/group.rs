@@ -2,8 +2,12 @@
 
 use crate::frame::lanes;
 use crate::spinning::Spinning;
-use crate::{Cursor, Frame, Host, Mask, Memory, Program, WorkItem};
+use crate::{Cursor, Frame, Host, Mask, Memory, Pause, Program, WorkItem};
+use softwarp_abi::launch::Service;
 use softwarp_ir::*;
+
+/// A group that keeps changing memory while it waits still gives way after this many attempts.
+const RETRIES_PER_TURN: u32 = 256;
 
 /// An access or a service that failed. The instruction stays current, and earlier lanes have done it.
 #[derive(Debug, thiserror::Error)]
@@ -23,9 +27,8 @@ pub enum Progress {
     Barrier {
         diverged: bool,
     },
-    /// No work-item can go on until memory changes. They try again at the next step.
-    Waiting,
-    Finished,
+    /// Other groups have their turn, as [`crate::Residents`] says.
+    Paused(Pause),
 }
 
 pub struct SubGroup<'p> {
@@ -89,6 +92,11 @@ impl<'p> SubGroup<'p> {
         Ok(())
     }
 
+    fn is_at_grid_barrier(&self) -> bool {
+        let op = self.frame.instruction().map(|value| self.frame.function.op(value));
+        matches!(op, Some(Op::Host(Service::GridBarrier, _)))
+    }
+
     fn run_instruction(&mut self, memory: &mut dyn Memory, host: &mut dyn Host) -> Result<(), Fault> {
         let Some(value) = self.frame.instruction() else {
             self.leave_block();
@@ -103,6 +111,7 @@ impl<'p> SubGroup<'p> {
                 self.meeting.push(self.frame.cursor);
                 self.frame.advance();
             }
+            Op::Host(Service::GridBarrier, _) => self.frame.cursor.index += 1,
             Op::Call(callee, arguments) => {
                 let argument = |index: usize, lane| self.frame.get(arguments[index], lane);
                 let frame = Frame::new(self.program, *callee, (&self.items, self.active()), memory, argument);
@@ -176,17 +185,26 @@ impl<'p> SubGroup<'p> {
 pub struct Group<'p> {
     sub_groups: Vec<SubGroup<'p>>,
     current: usize,
+    slot: usize,
+    retries: u32,
 }
 
 impl<'p> Group<'p> {
-    pub fn new(program: &'p Program, id: [u64; 3], memory: &mut dyn Memory) -> Self {
-        memory.begin_group();
+    pub fn new(program: &'p Program, id: [u64; 3], slot: usize, memory: &mut dyn Memory) -> Self {
+        memory.select_slot(slot);
+        memory.clear_slot();
         let arguments: Vec<_> = (program.kernel.entry().parameters.iter().zip(&program.launch.arguments))
             .map(|(parameter, &word)| if parameter.space == Space::Local { memory.local_argument(word) } else { word })
             .collect();
         let items: Vec<_> = program.launch.items(id).collect();
         let chunks = items.chunks(program.launch.sub_group_size as usize);
-        Self { sub_groups: chunks.map(|items| SubGroup::new(program, items, &arguments, memory)).collect(), current: 0 }
+        let sub_groups = chunks.map(|items| SubGroup::new(program, items, &arguments, memory)).collect();
+        Self { sub_groups, current: 0, slot, retries: 0 }
+    }
+
+    /// See [`Memory::select_slot`].
+    pub fn slot(&self) -> usize {
+        self.slot
     }
 
     pub fn sub_groups(&self) -> &[SubGroup<'p>] {
@@ -205,17 +223,18 @@ impl<'p> Group<'p> {
 
     /// Runs one instruction of the current sub-group, or takes the group through a barrier.
     pub fn step(&mut self, memory: &mut dyn Memory, host: &mut dyn Host) -> Result<Progress, Fault> {
+        memory.select_slot(self.slot);
         if let Some(index) = self.current() {
             self.current = index;
-            return self.sub_groups[index].step(memory, host).map(|()| Progress::Running);
+            let pauses = self.sub_groups[index].is_at_grid_barrier();
+            self.sub_groups[index].step(memory, host)?;
+            return Ok(if pauses { Progress::Paused(Pause::GridBarrier) } else { Progress::Running });
         }
         if self.sub_groups.iter().any(|sub_group| !sub_group.yielded.is_empty()) {
-            self.sub_groups.iter_mut().for_each(SubGroup::retry);
-            self.current = 0;
-            return Ok(Progress::Waiting);
+            return Ok(self.retry());
         }
         let parked = || self.sub_groups.iter().flat_map(|sub_group| &sub_group.parked);
-        let Some(first) = parked().next() else { return Ok(Progress::Finished) };
+        let Some(first) = parked().next() else { return Ok(Progress::Paused(Pause::Finished)) };
         let together = parked().filter(|cursor| (cursor.block, cursor.index) == (first.block, first.index));
         let arrived: usize = together.map(|cursor| cursor.mask.count_ones() as usize).sum();
         let diverged = arrived < self.sub_groups.iter().map(|sub_group| sub_group.items.len()).sum();
@@ -224,8 +243,23 @@ impl<'p> Group<'p> {
         Ok(Progress::Barrier { diverged })
     }
 
-    pub fn run(&mut self, memory: &mut dyn Memory, host: &mut dyn Host) -> Result<(), Fault> {
-        while self.step(memory, host)? != Progress::Finished {}
-        Ok(())
+    /// Lets the work-items that have given way try again: at once, if one of the group may have helped them.
+    fn retry(&mut self) -> Progress {
+        let mut has_news = false;
+        for sub_group in &mut self.sub_groups {
+            has_news |= std::mem::take(&mut sub_group.spinning.has_told_others);
+            sub_group.retry();
+        }
+        self.current = 0;
+        self.retries = (self.retries + 1) % RETRIES_PER_TURN;
+        if has_news && self.retries != 0 { Progress::Running } else { Progress::Paused(Pause::Waiting) }
+    }
+
+    pub fn run(&mut self, memory: &mut dyn Memory, host: &mut dyn Host) -> Result<Pause, Fault> {
+        loop {
+            if let Progress::Paused(pause) = self.step(memory, host)? {
+                return Ok(pause);
+            }
+        }
     }
 }

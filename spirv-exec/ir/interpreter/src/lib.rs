@@ -10,6 +10,7 @@ mod execute;
 mod frame;
 mod group;
 mod program;
+mod residents;
 mod sandbox;
 mod spinning;
 
@@ -17,4 +18,5 @@ pub use environment::{Host, Memory, NoServices, Touch, TouchKind};
 pub use frame::{Cursor, Frame, Mask};
 pub use group::{Fault, Group, Progress, SubGroup};
 pub use program::{Launch, Program, WorkItem};
+pub use residents::{Pause, Residents};
 pub use sandbox::Sandbox;

@@ -1,6 +1,6 @@
 //! A kernel with its launch, and the order in which a sub-group visits blocks.
 
-use crate::{Fault, Group, Host, Memory};
+use crate::{Fault, Group, Host, Memory, Residents};
 use softwarp_ir::*;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -99,9 +99,16 @@ impl<'k> Program<'k> {
         Ok(Self { kernel, launch, tables: kernel.functions.values().map(Tables::new).collect() })
     }
 
-    /// Runs every work-group, in order.
+    /// Runs every work-group. They start in order, and any number can be resident.
     pub fn run(&self, memory: &mut dyn Memory, host: &mut dyn Host) -> Result<(), Fault> {
-        self.launch.groups().try_for_each(|id| Group::new(self, id, memory).run(memory, host))
+        let (mut unstarted, mut residents) = (self.launch.groups().peekable(), Residents::default());
+        loop {
+            let resident = residents.take_next(unstarted.peek().is_some());
+            let start = || Some(Group::new(self, unstarted.next()?, residents.take_slot(), memory));
+            let Some(mut group) = resident.or_else(start) else { return Ok(()) };
+            let (slot, pause) = (group.slot(), group.run(memory, host)?);
+            residents.put_back(group, slot, pause);
+        }
     }
 }
 

@@ -10,13 +10,17 @@ const OFFSET_BITS: u32 = 40;
 struct Block {
     space: Space,
     bytes: Vec<u8>,
+    slot: usize,
 }
 
 #[derive(Default)]
 pub struct Sandbox {
     blocks: Vec<Block>,
-    /// By the work-item, for a private one.
-    variables: HashMap<(VariableId, u64), u64>,
+    slot: usize,
+    /// By slot, and by the work-item for a private one.
+    variables: HashMap<(usize, VariableId, u64), u64>,
+    /// By slot and word.
+    local_arguments: HashMap<(usize, u64), u64>,
     /// The address of the program's data.
     pub program_data: u64,
     /// What `local` and private memory hold when a group starts.
@@ -26,7 +30,7 @@ pub struct Sandbox {
 impl Sandbox {
     /// Gives the address, which is also the word of a pointer argument in any space.
     pub fn allocate(&mut self, space: Space, bytes: Vec<u8>) -> u64 {
-        self.blocks.push(Block { space, bytes });
+        self.blocks.push(Block { space, bytes, slot: self.slot });
         (self.blocks.len() as u64) << OFFSET_BITS
     }
 
@@ -48,7 +52,7 @@ impl Sandbox {
 
 impl Memory for Sandbox {
     fn variable(&mut self, id: VariableId, variable: &Variable, item: u64) -> u64 {
-        let key = (id, if variable.storage == Storage::Private { item } else { 0 });
+        let key = (self.slot, id, if variable.storage == Storage::Private { item } else { 0 });
         if let Some(&address) = self.variables.get(&key) {
             return address;
         }
@@ -63,7 +67,13 @@ impl Memory for Sandbox {
     }
 
     fn local_argument(&mut self, address: u64) -> u64 {
-        address
+        let key = (self.slot, address);
+        if !self.local_arguments.contains_key(&key) {
+            let size = self.bytes(address).map_or(0, |bytes| bytes.len());
+            let copy = self.allocate(Space::Local, vec![self.filler; size]);
+            self.local_arguments.insert(key, copy);
+        }
+        self.local_arguments[&key]
     }
 
     fn space_of(&self, address: u64) -> Space {
@@ -81,8 +91,13 @@ impl Memory for Sandbox {
         Ok(())
     }
 
-    fn begin_group(&mut self) {
-        let temporary = self.blocks.iter_mut().filter(|block| matches!(block.space, Space::Private | Space::Local));
+    fn select_slot(&mut self, slot: usize) {
+        self.slot = slot;
+    }
+
+    fn clear_slot(&mut self) {
+        let own = self.blocks.iter_mut().filter(|block| block.slot == self.slot);
+        let temporary = own.filter(|block| matches!(block.space, Space::Private | Space::Local));
         temporary.for_each(|block| block.bytes.fill(self.filler));
     }
 }

@@ -4,7 +4,7 @@
 //! registers and the same memory. A loop that counts its attempts never gives that, and has a limit instead.
 
 use crate::{Frame, Mask};
-use softwarp_ir::{BlockId, Op};
+use softwarp_ir::{BlockId, Op, Space};
 use std::collections::BTreeMap;
 
 /// The rounds for which work-items stay in step in a loop that polls, and those between their turns from then on.
@@ -18,6 +18,8 @@ pub(crate) struct Spinning {
     polls: u64,
     /// Writes that made a difference.
     changes: u64,
+    /// Whether one of those was outside private memory, since the group last asked.
+    pub has_told_others: bool,
     /// By header.
     loops: BTreeMap<BlockId, Loop>,
 }
@@ -50,8 +52,9 @@ impl Spinning {
         self.polls > 0
     }
 
-    pub fn note_change(&mut self) {
+    pub fn note_change(&mut self, space: Space) {
         self.changes += 1;
+        self.has_told_others |= space != Space::Private;
     }
 
     /// About the work-items that have just come to a block, by a back edge if it `repeats`.

@@ -75,6 +75,68 @@ fn a_call_returns_each_lane_its_own_result() {
     assert_eq!(run(body, 6, 6), [0, 1, 1, 4, 0, 5]);
 }
 
+/// The counter is in `tile`. After the lock, the whole sub-group is active again.
+#[test]
+fn lanes_take_a_lock_in_turn_and_meet_at_a_sub_group_barrier() {
+    let body = "v0 = ptr offset var0, 8:i64 scale 1
+          jump b1
+        b1:
+          v1 = i64 atomic or var0, 1:i64 local align 8 relaxed
+          v2 = bool eq v1, 0:i64
+          branch v2, b2, b1
+        b2:
+          v3 = i64 load v0 local align 8
+          v4 = i64 add v3, 1:i64
+          v5 = void store v0, [v4] local align 8
+          v6 = i64 atomic and var0, 0:i64 local align 8 relaxed
+          v7 = void sub_group_barrier 1:i32
+          v8 = i64 ballot 1:bool
+          v9 = i64 shl v8, 4:i64
+          v99 = i64 or v9, v4
+          KEEP";
+    let (masks, mut counts): (Vec<_>, Vec<_>) = run(body, 6, 6).into_iter().map(|word| (word >> 4, word & 15)).unzip();
+    counts.sort();
+    assert_eq!((masks, counts), (vec![15, 15, 15, 15, 3, 3], vec![1, 2, 3, 4, 5, 6]));
+}
+
+/// Each work-item waits for the next one's word, with or without counting its attempts, and keeps its id in `tile`.
+#[test]
+fn groups_wait_for_later_ones_and_keep_their_local_memory() {
+    for step in [0, 1] {
+        let body = format!(
+            "v0 = ptr offset var0, local_id.0 scale 8
+              v1 = void store v0, [global_id.0] local align 8
+              v2 = i64 add global_id.0, 1:i64
+              v3 = ptr offset arg0, v2 scale 8
+              v4 = bool eq v2, global_size.0
+              branch v4, b2, b1
+            b1:
+              v5 = i64 phi [b0 0:i64, b1 v6]
+              v6 = i64 add v5, {step}:i64
+              v7 = i64 atomic or v3, 0:i64 global align 8 relaxed
+              v8 = bool eq v7, 0:i64
+              branch v8, b1, b2
+            b2:
+              v9 = i64 phi [b0 1:i64, b1 v7]
+              v10 = i64 load v0 local align 8
+              v99 = i64 add v9, v10
+              KEEP"
+        );
+        assert_eq!(run(&body, 6, 2), [16, 16, 15, 13, 10, 6]);
+    }
+}
+
+/// Each group adds to the first word between two barriers, and reads the sum.
+#[test]
+fn a_grid_barrier_waits_for_every_group() {
+    let body = "v0 = i64 atomic add arg0, 1:i64 global align 8 relaxed
+          v1 = i64 host grid_barrier []
+          v99 = i64 load arg0 global align 8
+          v2 = i64 host grid_barrier []
+          KEEP";
+    assert_eq!(run(body, 5, 1), [5; 5]);
+}
+
 #[derive(Default)]
 struct Recorder(Vec<(TouchKind, u64)>);
 
@@ -102,7 +164,7 @@ fn steps_show_masks_values_accesses_and_faults() {
           return []";
     let (kernel, launch, mut memory) = prepare(body, 3, 3);
     let (program, mut host) = (Program::new(&kernel, launch).unwrap(), Recorder::default());
-    let (mut group, mut masks) = (Group::new(&program, [0; 3], &mut memory), Vec::new());
+    let (mut group, mut masks) = (Group::new(&program, [0; 3], 0, &mut memory), Vec::new());
     while group.current().is_some() {
         masks.push(group.sub_groups()[0].active());
         group.step(&mut memory, &mut host).unwrap();

@@ -28,6 +28,11 @@ fn random_kernels_agree_with_the_interpreter() {
 }
 
 #[test]
+fn kernels_for_gpus_agree_with_the_interpreter() {
+    assert_passes(&["--interpreter", "--family=gpu", "run", "0", "40"], "\n40 passed, 0 failed\n");
+}
+
+#[test]
 fn a_run_that_reaches_too_little_fails() {
     let (succeeded, printed) = testgen(&["run", "0", "2", "--least=1"]);
     assert!(!succeeded && printed.contains("(too few)") && printed.ends_with("\n2 passed, 0 failed\n"), "{printed}");

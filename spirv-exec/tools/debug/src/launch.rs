@@ -5,12 +5,14 @@ use crate::memory::ProcessMemory;
 use crate::protocol::Request;
 use crate::session::Session;
 use crate::subject::DebuggedKernel;
+use softwarp_abi::launch::Service;
 use softwarp_abi::protocol::receive;
 use softwarp_abi::tool::Checks;
 use softwarp_abi::variant::{Isa, RangeFacts};
 use softwarp_checker::{Checker, Rehearsal};
 use softwarp_engine::{Dispatch, Error, Kernel, ToolOptions, ToolPass};
 use softwarp_interpreter::{Launch, Program};
+use softwarp_ir::Op;
 use softwarp_runtime::{self as runtime, EventId, Tool};
 use std::ops::Range;
 use std::os::unix::net::UnixStream;
@@ -31,6 +33,10 @@ struct DebuggedLaunch<'a> {
 
 pub fn broken(cause: impl std::fmt::Display) -> Error {
     Error::OutOfResources(format!("the debugger cannot go on: {cause}"))
+}
+
+fn has_grid_barrier(ir: &softwarp_ir::Kernel) -> bool {
+    ir.entry().placed().any(|value| matches!(ir.entry().op(value), Op::Host(Service::GridBarrier, _)))
 }
 
 impl Debugger {
@@ -86,11 +92,15 @@ impl DebuggedLaunch<'_> {
             drop(session);
             return self.run_without_stopping();
         }
+        // Compiled code runs its groups to their ends, which they might not reach without the interpreted ones.
+        if self.launch.dispatch().plan().watches_global || has_grid_barrier(&subject.ir) {
+            return session.run_groups(0..groups);
+        }
         let (mut compiled, mut done) = (None, 0);
         while done < groups {
             let next = session.next_group(done).map_or(groups, |next| next.min(groups));
             if next == done {
-                session.run_group(done)?;
+                session.run_groups(done..done + 1)?;
                 done += 1;
             } else {
                 self.run_compiled(done..next, &mut compiled)?;

@@ -3,13 +3,14 @@
 use softwarp_abi::launch::ARENA_ALIGNMENT;
 use softwarp_abi::program::ArgumentKind;
 use softwarp_checker::Rehearsal;
-use softwarp_engine::{Error, Kernel, Memory as Block};
+use softwarp_engine::{Engine, Error, Kernel, Memory as Block};
 use softwarp_interpreter::Memory;
 use softwarp_ir::{Access, Arena, Space, Storage, Variable, VariableId};
 use std::collections::HashSet;
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
 
 const PAGE: u64 = 4096;
@@ -42,16 +43,30 @@ impl VariableOffsets {
     }
 }
 
-/// A block that holds copies of the variables.
+/// For each resident group, a block that holds copies of the variables.
 struct Segment {
     variables: VariableOffsets,
-    block: Block,
+    copies: u64,
+    blocks: Vec<Block>,
+    slot: usize,
 }
 
 impl Segment {
+    fn new(variables: VariableOffsets, copies: u64) -> Self {
+        Self { variables, copies, blocks: Vec::new(), slot: 0 }
+    }
+
+    fn start(&self) -> u64 {
+        self.blocks[self.slot].as_ptr() as u64
+    }
+
+    fn size(&self) -> u64 {
+        self.variables.stride().saturating_mul(self.copies)
+    }
+
     fn offset_of(&self, address: u64) -> Option<u64> {
-        let offset = address.checked_sub(self.block.as_ptr() as u64)?;
-        (offset < self.block.len() as u64).then(|| offset % self.variables.stride())
+        let offset = address.checked_sub(self.start())?;
+        (offset < self.size()).then(|| offset % self.variables.stride())
     }
 }
 
@@ -63,8 +78,9 @@ pub struct ProcessMemory<'r> {
     mapped_pages: HashSet<u64>,
     private: Segment,
     local: Segment,
-    /// In the first work-item, and the distance to the next one's.
-    addresses: Arena<VariableId, (u64, u64)>,
+    engine: Arc<Engine>,
+    /// The offset of each private or local variable, and the address of any other.
+    places: Arena<VariableId, (Space, u64)>,
 }
 
 impl ProcessMemory<'_> {
@@ -79,35 +95,41 @@ impl ProcessMemory<'_> {
         arguments: &mut [u64],
     ) -> Result<Self, Error> {
         let (mut private, mut local) = (VariableOffsets::default(), VariableOffsets::default());
-        let mut place = |variable: &Variable| match &variable.storage {
-            Storage::Private => private.add(variable.size, variable.align.into()),
-            Storage::Local => local.add(variable.size, variable.align.into()),
-            Storage::Program { offset } => kernel.program_data() as u64 + offset,
-            Storage::Constant { bytes } => bytes.as_ptr() as u64,
+        let place = |variable: &Variable| match &variable.storage {
+            Storage::Private => (Space::Private, private.add(variable.size, variable.align.into())),
+            Storage::Local => (Space::Local, local.add(variable.size, variable.align.into())),
+            Storage::Program { offset } => (Space::Global, kernel.program_data() as u64 + offset),
+            Storage::Constant { bytes } => (Space::Constant, bytes.as_ptr() as u64),
         };
-        let offsets: Vec<_> = ir.variables.values().map(&mut place).collect();
+        let places = ir.variables.values().map(place).collect();
         for (word, argument) in arguments.iter_mut().zip(&kernel.info().arguments) {
             if argument.kind == ArgumentKind::Local {
                 *word = local.add(*word, 128);
             }
         }
-        let segment = |variables: VariableOffsets, copies: u64| {
-            let block = kernel.engine().allocate(variables.stride().saturating_mul(copies) as usize, ARENA_ALIGNMENT);
-            block.map(|block| Segment { variables, block })
-        };
-        let (private, local) = (segment(private, items)?, segment(local, 1)?);
-        let addresses = ir.variables.values().zip(offsets).map(|(variable, offset)| match variable.storage {
-            Storage::Private => (private.block.as_ptr() as u64 + offset, private.variables.stride()),
-            Storage::Local => (local.block.as_ptr() as u64 + offset, 0),
-            _ => (offset, 0),
-        });
-        let file = File::open("/proc/self/mem").map_err(crate::launch::broken)?;
-        Ok(Self { strayed: None, file, mapped_pages: HashSet::new(), addresses: addresses.collect(), private, local })
+        let (private, local) = (Segment::new(private, items), Segment::new(local, 1));
+        let (file, engine) = (File::open("/proc/self/mem").map_err(crate::launch::broken)?, kernel.engine().clone());
+        let mut memory = Self { strayed: None, file, mapped_pages: HashSet::new(), private, local, engine, places };
+        memory.reserve(0)?;
+        Ok(memory)
+    }
+
+    /// Must precede the first use of a slot.
+    pub fn reserve(&mut self, slot: usize) -> Result<(), Error> {
+        for segment in [&mut self.private, &mut self.local] {
+            while segment.blocks.len() <= slot {
+                segment.blocks.push(self.engine.allocate(segment.size() as usize, ARENA_ALIGNMENT)?);
+            }
+        }
+        Ok(())
     }
 
     pub fn address(&self, variable: VariableId, item: u64) -> u64 {
-        let (first, stride) = self.addresses[variable];
-        first + stride * item
+        match self.places[variable] {
+            (Space::Private, offset) => self.private.start() + item * self.private.variables.stride() + offset,
+            (Space::Local, offset) => self.local.start() + offset,
+            (_, address) => address,
+        }
     }
 
     pub fn read(&self, address: u64, size: u64) -> Result<Vec<u8>, String> {
@@ -145,7 +167,7 @@ impl Memory for ProcessMemory<'_> {
     }
 
     fn local_argument(&mut self, offset: u64) -> u64 {
-        self.local.block.as_ptr() as u64 + offset
+        self.local.start() + offset
     }
 
     fn space_of(&self, address: u64) -> Space {
@@ -205,8 +227,13 @@ impl Memory for ProcessMemory<'_> {
         })
     }
 
-    fn begin_group(&mut self) {
-        self.private.block.zeroed();
-        self.local.block.zeroed();
+    fn select_slot(&mut self, slot: usize) {
+        (self.private.slot, self.local.slot) = (slot, slot);
+    }
+
+    fn clear_slot(&mut self) {
+        for segment in [&mut self.private, &mut self.local] {
+            segment.blocks[segment.slot].zeroed();
+        }
     }
 }

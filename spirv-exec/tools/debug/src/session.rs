@@ -10,7 +10,8 @@ use crate::subject::DebuggedKernel;
 use crate::trail::{CallStack, StackEntry, lane_state};
 use softwarp_abi::protocol::{receive, send};
 use softwarp_engine::Error;
-use softwarp_interpreter::{Fault, Group, Program, Progress};
+use softwarp_interpreter::{Fault, Group, Memory, Pause, Program, Progress, Residents};
+use std::ops::Range;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -27,6 +28,9 @@ pub struct Session<'p> {
     /// Told at the next stop.
     note: Option<String>,
     has_diverged: bool,
+    /// The groups that wait for others, and the first that has not started.
+    residents: Residents<GroupRun<'p>>,
+    unstarted: u64,
 }
 
 /// A group that is being interpreted. Work-items are known by their linear local ids.
@@ -35,6 +39,8 @@ pub struct GroupRun<'p> {
     pub group: Group<'p>,
     pub trails: Vec<CallStack>,
     pub focus: usize,
+    /// The step that its selected work-item was taking when the group was set aside.
+    goal: Goal,
 }
 
 /// Where to stop, besides at breakpoints.
@@ -49,6 +55,8 @@ enum Goal {
     Return {
         levels: usize,
     },
+    /// A step in a group that has been set aside.
+    Elsewhere,
     /// The next line of any work-item.
     Anyone,
     Item(Item, Option<StackEntry>),
@@ -78,6 +86,8 @@ impl<'p> Session<'p> {
             goal: Goal::None,
             note: None,
             has_diverged: false,
+            residents: Residents::default(),
+            unstarted: 0,
         };
         session.arm(breakpoints);
         session
@@ -95,19 +105,47 @@ impl<'p> Session<'p> {
         }
     }
 
-    pub fn run_group(&mut self, index: u64) -> Result<(), Error> {
-        let [x, y, _] = self.program.launch.num_groups();
-        let group = Group::new(self.program, [index % x, index / x % y, index / x / y], &mut self.memory);
+    /// Runs these groups to their ends. They may wait for each other, but not for any later one.
+    pub fn run_groups(&mut self, groups: Range<u64>) -> Result<(), Error> {
+        self.unstarted = groups.start;
+        loop {
+            let has_unstarted = self.unstarted < groups.end;
+            let mut walk = match self.residents.take_next(has_unstarted) {
+                Some(resident) => resident,
+                None if has_unstarted => self.start_group()?,
+                None => return Ok(()),
+            };
+            let (slot, pause) = (walk.group.slot(), self.take_turn(&mut walk)?);
+            self.residents.put_back(walk, slot, pause);
+        }
+    }
+
+    fn start_group(&mut self) -> Result<GroupRun<'p>, Error> {
+        let (index, slot, [x, y, _]) = (self.unstarted, self.residents.take_slot(), self.program.launch.num_groups());
+        self.unstarted += 1;
+        self.memory.reserve(slot)?;
+        let group = Group::new(self.program, [index % x, index / x % y, index / x / y], slot, &mut self.memory);
         let items = group.sub_groups().iter().map(|sub_group| sub_group.items().len()).sum();
-        let mut walk = GroupRun { index, group, trails: vec![CallStack::new(); items], focus: 0 };
+        Ok(GroupRun { index, group, trails: vec![CallStack::new(); items], focus: 0, goal: Goal::Elsewhere })
+    }
+
+    fn take_turn(&mut self, walk: &mut GroupRun) -> Result<Pause, Error> {
+        self.memory.select_slot(walk.group.slot());
+        let interrupted = std::mem::replace(&mut walk.goal, Goal::Elsewhere);
+        if self.goal == Goal::Elsewhere {
+            self.goal = interrupted;
+        }
         self.watch();
-        let outcome = self.walk(&mut walk);
+        let outcome = self.walk(walk);
         self.observer.flush_printed();
-        self.give_up_on_finished(&walk);
+        self.give_up_on_finished(walk);
+        if matches!(self.goal, Goal::Line { .. } | Goal::Return { .. }) {
+            std::mem::swap(&mut self.goal, &mut walk.goal);
+        }
         outcome
     }
 
-    fn walk(&mut self, walk: &mut GroupRun) -> Result<(), Error> {
+    fn walk(&mut self, walk: &mut GroupRun) -> Result<Pause, Error> {
         let mut last = None;
         loop {
             if let Some(index) = walk.group.current() {
@@ -120,7 +158,7 @@ impl<'p> Session<'p> {
                 }
             }
             match walk.group.step(&mut self.memory, &mut self.observer) {
-                Ok(Progress::Finished) => return Ok(()),
+                Ok(Progress::Paused(pause)) => return Ok(pause),
                 Ok(Progress::Barrier { diverged: true }) if !self.has_diverged => {
                     self.has_diverged = true;
                     self.note = Some("not every work-item of the group reached this barrier".into());
@@ -179,7 +217,7 @@ impl<'p> Session<'p> {
     fn is_goal(&self, walk: &GroupRun, item: usize) -> bool {
         let trail = &walk.trails[item];
         match self.goal {
-            Goal::None | Goal::Return { .. } => false,
+            Goal::None | Goal::Return { .. } | Goal::Elsewhere => false,
             Goal::Line { levels } => item == walk.focus && trail.len() <= levels,
             Goal::Anyone => true,
             Goal::Item(id, line) => {
@@ -198,7 +236,7 @@ impl<'p> Session<'p> {
         let is_heeded = match self.goal {
             Goal::None | Goal::Anyone => true,
             Goal::Line { .. } | Goal::Return { .. } => item == walk.focus,
-            Goal::Item(..) => false,
+            Goal::Item(..) | Goal::Elsewhere => false,
         };
         let (level, spot) = walk.trails[item].iter().enumerate().next_back().filter(|_| is_heeded)?;
         let mut here = self.armed.iter().filter(|armed| armed.is_at(self.subject, spot, level, is_new_call));
@@ -250,7 +288,7 @@ impl<'p> Session<'p> {
         let item = match self.goal {
             Goal::Line { .. } | Goal::Return { .. } => Some(walk.focus),
             Goal::Item(id, _) => self.find(walk, id),
-            Goal::None | Goal::Anyone => None,
+            Goal::None | Goal::Anyone | Goal::Elsewhere => None,
         };
         let Some(view) = item.map(|item| self.view(walk, item)) else { return };
         if lane_state(view.sub_group(), view.lane()) == LaneState::Finished {
@@ -283,7 +321,7 @@ impl<'p> Session<'p> {
         let name = describe_id(id, self.program.launch.work_dim as usize);
         match (group_of(&self.program.launch, id), self.find(walk, id)) {
             (None, _) => Answer::Error(format!("this launch has no work-item {name}")),
-            (Some(group), _) if group < walk.index => {
+            (Some(group), _) if group != walk.index && self.has_finished(group) => {
                 Answer::Error(format!("the group of work-item {name} has finished"))
             }
             (_, Some(item)) if !walk.trails[item].is_empty() => {
@@ -292,6 +330,10 @@ impl<'p> Session<'p> {
             }
             _ => Answer::NotStarted,
         }
+    }
+
+    fn has_finished(&self, group: u64) -> bool {
+        group < self.unstarted && self.residents.iter().all(|resident| resident.index != group)
     }
 
     fn resume(&mut self, walk: &GroupRun, breakpoints: Vec<Breakpoint>, motion: Motion) {

@@ -83,7 +83,7 @@ pub fn lane_state(sub_group: &SubGroup, lane: usize) -> LaneState {
     match holds(sub_group.frame().cursor()) {
         true => LaneState::Active,
         false if sub_group.at_barriers().iter().copied().any(holds) => LaneState::AtBarrier,
-        false if others.any(holds) => LaneState::Waiting,
+        false if others.any(holds) || sub_group.set_aside().any(holds) => LaneState::Waiting,
         false => LaneState::Finished,
     }
 }

@@ -99,6 +99,10 @@ impl Dispatch {
         &self.range
     }
 
+    pub fn plan(&self) -> &Plan {
+        &self.executable.plan
+    }
+
     /// The tool that the code was made for, without whose watcher it must not run.
     pub fn tool(&self) -> Option<Tool> {
         self.executable.variant.options.tool

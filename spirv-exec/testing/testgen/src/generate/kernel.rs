@@ -24,7 +24,8 @@ impl Generator {
         for _ in 0..helpers {
             text += &self.helper();
         }
-        text + &self.kernel()
+        let kernel = self.kernel();
+        text + &self.functions + &kernel
     }
 
     fn helper(&mut self) -> String {

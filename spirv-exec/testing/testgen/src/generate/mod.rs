@@ -154,6 +154,8 @@ struct Generator {
     /// What idioms have taken of the output.
     area_bytes: usize,
     zeroed_words: usize,
+    /// Those that idioms call.
+    functions: String,
 }
 
 /// One way to write a statement.
@@ -194,6 +196,7 @@ impl Generator {
             focus,
             area_bytes: 0,
             zeroed_words: 0,
+            functions: String::new(),
             random,
             setup,
             features,

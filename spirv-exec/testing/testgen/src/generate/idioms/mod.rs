@@ -78,6 +78,8 @@ const GPU_IDIOMS: &[(u32, Idiom)] = {
     &[
         idiom(6, Generator::lock, Together, FewGroups),
         idiom(4, Generator::chain, Together, FewGroups),
+        idiom(2, Generator::grid_barrier, Together, FewGroups),
+        idiom(2, Generator::recursion, Together, FewGroups),
         idiom(2, Generator::barriers_apart, Together, FewGroups),
         idiom(3, Generator::early_return, Last, FewGroups),
         idiom(2, Generator::warp_steps, Together, FewGroups),

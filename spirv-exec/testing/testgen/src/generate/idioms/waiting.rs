@@ -1,5 +1,5 @@
-//! What GPUs give and OpenCL does not promise: work-items that wait for each other, barriers that count arrivals, and
-//! warps that run in step. Whoever comes first, the result is the same.
+//! What GPUs give and OpenCL does not promise: work-items that wait for each other, barriers that count arrivals,
+//! warps that run in step, and recursion. Whoever comes first, the result is the same.
 //!
 //! Every loop that waits is a `while`, in which the oracle lets others have a turn.
 
@@ -29,7 +29,8 @@ impl Generator {
         if self.features.portable || self.random.percent(50) {
             return String::new();
         }
-        optional(format!("sub_group_barrier(CLK_LOCAL_MEM_FENCE);\n{}\n", self.collective(true)))
+        let barrier = self.random.pick(&["", "sub_group_barrier(CLK_LOCAL_MEM_FENCE);\n"]);
+        optional(format!("{barrier}{}\n", self.collective(true)))
     }
 
     pub(super) fn lock(&mut self) -> String {
@@ -68,7 +69,8 @@ impl Generator {
 
     /// Each work-item waits for a value from another, earlier or later, which may have had to wait too.
     pub(super) fn chain(&mut self) -> String {
-        let (is_global, crosses_groups) = self.random.pick(&[(false, false), (false, false), (true, false)]);
+        let (is_global, crosses_groups) =
+            self.random.pick(&[(false, false), (false, false), (true, false), (true, true)]);
         let (me, count) = if crosses_groups { ("id", "total") } else { ("lid", "lsize") };
         let words = if is_global { self.items() } else { self.setup.local.iter().product::<u64>() as usize };
         let table = self.zeroed(is_global, 2 * words);
@@ -90,6 +92,54 @@ impl Generator {
         format!(
             "{{\n{table}int rank = {rank}, parent = rank ? {parent} : 0;
             volatile {space} uint *to = t + 2 * ({cell}rank), *from = t + 2 * ({cell}parent);\n{steps}\n{meeting}}}"
+        )
+    }
+
+    /// Groups pass values round, and meet at a counter between reading and writing them.
+    pub(super) fn grid_barrier(&mut self) -> String {
+        let (table, own) = (self.zeroed(true, 1 + self.items()), self.own(UINT));
+        let (other, rounds) = (self.index(Level::Varying, 512), self.random.pick(&["2", "(p1 & 3)"]));
+        let arrived = self.random.pick(&["atomic_add(t, 0)", "*t"]);
+        let waiters = self.random.pick(&["lid == 0", "lid == lsize - 1", "1"]);
+        let meet = format!(
+            "{FENCE}barrier(CLK_GLOBAL_MEM_FENCE);\ngoal += total / lsize;\nif (lid == 0) atomic_inc(t);
+            if ({waiters}) while ({arrived} < goal) {{}}\nbarrier(CLK_GLOBAL_MEM_FENCE);\n{FENCE}"
+        );
+        format!(
+            "{{\n{table}uint goal = 0;\nfor (int step = 0; step < {rounds}; step++) {{\nt[1 + id] = v0;
+            {meet}v0 = v0 * 3 + t[1 + {other} % total];\n{meet}}}\n{own} = v0;\n{}}}",
+            self.meeting()
+        )
+    }
+
+    /// Calls functions that call themselves or each other, with values and an array live across the calls.
+    pub(super) fn recursion(&mut self) -> String {
+        let (count, first) = (self.random.pick(&[1, 1, 2]), self.fresh_number() * 2);
+        let head =
+            |number| format!("uint recurse{number}(global const uint* in, int depth, uint a, private uint* outer)");
+        self.functions.extend((first..first + count).map(|number| head(number) + ";\n"));
+        for index in 0..count {
+            let call = |depth, a, to| format!("recurse{}(in, depth - {depth}, {a}, {to})", first + (index + 1) % count);
+            let steps = self.random.pick(&[
+                format!("return {};", call(1, "a * 3 + own[1]", "outer")),
+                format!("uint b = {};\nreturn b * 5 + own[a & 1] + a;", call(1, "a + depth", "own")),
+                format!(
+                    "uint b = {};\nb = b * 7 + {};\nreturn b ^ own[0];",
+                    call(1, "a", "own"),
+                    call(2, "b", "outer")
+                ),
+                format!("for (int n = a & 1; n < 2; n++) a += {};\nreturn a + own[1];", call(2, "a + n", "own")),
+            ]);
+            self.functions += &format!(
+                "{} {{\nuint own[2] = {{ a, in[a & 255] }};\nouter[depth & 1] += a;\nif (depth <= 0) return a;\n{steps}\n}}\n",
+                head(first + index)
+            );
+        }
+        let level = self.any_level();
+        let (depth, meeting) = (self.index(level, 6), self.meeting());
+        format!(
+            "{{\nuint pair[2] = {{ 1, v0 }};\nv0 = recurse{first}(in, {depth}, v0, pair);
+            v0 += pair[0] * 3 + pair[1];\n{meeting}}}"
         )
     }
 
