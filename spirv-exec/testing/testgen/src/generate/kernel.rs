@@ -83,10 +83,11 @@ impl Generator {
         });
         let size = format!("__attribute__((intel_reqd_sub_group_size({})))\n", self.random.pick(&[8, 16]));
         let size = if self.features.sub_groups && self.random.percent(60) { &size } else { "" };
-        let (restrict, tile) = (self.random.pick(&["", " restrict"]), self.tile);
+        let restrict = self.random.pick(&["", " restrict"]);
+        // A local argument is aligned only for its own type, so that is the largest as which it is used.
         format!(
             "{size}kernel void k(global const uint*{restrict} in, global {first}*{restrict} out0, global {second}* out1,
-            global uint* results, global uint* sums, local {tile}* lent, uint p0, int p1, int p2) {{\n"
+            global uint* results, global uint* sums, local uint4* lent, uint p0, int p1, int p2) {{\n"
         )
     }
 
@@ -155,9 +156,10 @@ impl Generator {
             return self.body(flow, budget);
         }
         let (tile, barrier) = (self.tile, "barrier(CLK_LOCAL_MEM_FENCE);\n");
-        let mut text = self
-            .random
-            .pick(&[format!("local {tile} tile[{}];\n", 2 * MAX_GROUP), format!("local {tile}* tile = lent;\n")]);
+        let mut text = self.random.pick(&[
+            format!("local {tile} tile[{}];\n", 2 * MAX_GROUP),
+            format!("local {tile}* tile = (local {tile}*)lent;\n"),
+        ]);
         text += "int phase = 0;\ntile[lid] = id;\ntile[lsize + lid] = v0;\n";
         if self.features.atomics {
             text += &format!(
