@@ -89,6 +89,32 @@ fn a_barrier_of_device_scope_waits_for_every_group() {
 }
 
 #[test]
+fn the_first_group_waits_for_the_last_however_the_loop_is_written() {
+    let waits = [
+        "do { barrier(CLK_LOCAL_MEM_FENCE); if (me == 0) seen = atomic_or(flag, 0); barrier(CLK_LOCAL_MEM_FENCE); } while (!seen);",
+        "while (!work_group_any(me == 5 && atomic_or(flag, 0))) {}",
+        "while (!is_set(flag)) mem_fence(CLK_GLOBAL_MEM_FENCE);",
+        "while (!out[me]) out[me + flag[1]] = atomic_or(flag, 0);",
+    ];
+    in_own_process(&[LIMIT, ("SOFTWARP_THREADS", "1")], || {
+        let cl = Session::new();
+        for wait in waits {
+            let source = format!(
+                "__attribute__((noinline)) bool is_set(global int *flag) {{ return *flag; }}
+                kernel void k(global int *flag, global int *out) {{
+                    int me = get_global_id(0);
+                    local int seen;
+                    if (me < 8) {{ {wait} out[me] = *flag; }} else if (me == 23) atomic_xchg(flag, 7);
+                }}"
+            );
+            let (flag, out) = (cl.buffer(&[0, 0]), cl.buffer(&[0; 8]));
+            cl.launch(&cl.kernel(&source, "-cl-std=CL2.0"), &[24], Some(&[8]), &[&flag, &out]);
+            assert_eq!(cl.read(&out), [7; 8], "{wait}");
+        }
+    });
+}
+
+#[test]
 fn more_groups_than_are_resident_wait_each_for_the_one_before() {
     let source = "kernel void k(global int *turn, global int *sum) {
         while (atomic_or(turn, 0) != get_global_id(0)) {}
@@ -107,7 +133,8 @@ fn more_groups_than_are_resident_wait_each_for_the_one_before() {
 fn explanation_of(source: &str, groups: usize) -> String {
     let output = output_of(&[LIMIT, ("SOFTWARP_THREADS", "2")], || {
         let cl = Session::new();
-        let (kernel, buffers) = (cl.kernel(source, ""), [cl.buffer(&vec![0; 8 * groups]), cl.buffer(&[0])]);
+        let (kernel, buffers) =
+            (cl.kernel(source, "-cl-std=CL2.0"), [cl.buffer(&vec![0; 8 * groups]), cl.buffer(&[0])]);
         set_arguments(&kernel, &[&buffers[0], &buffers[1]]);
         cl.enqueue(&kernel, &[8 * groups], Some(&[8]), &[]).unwrap();
         assert_ne!(unsafe { clFinish(cl.queue.handle) }, CL_SUCCESS);
@@ -125,6 +152,14 @@ fn a_lock_that_is_never_released_is_explained() {
         "{text}"
     );
     assert!(!text.contains("resident"), "{text}");
+}
+
+#[test]
+fn a_wait_with_a_barrier_in_it_is_explained() {
+    let source = "kernel void k(global int *v, global int *flag) {
+        while (!work_group_any(atomic_or(flag, 0))) {} }";
+    let text = explanation_of(source, 3);
+    assert!(text.contains("24 work-items wait in the loop at line 2"), "{text}");
 }
 
 #[test]

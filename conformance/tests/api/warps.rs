@@ -85,3 +85,19 @@ fn a_sub_group_is_whole_again_behind_different_barriers() {
                 x = sub_group_reduce_add(x);";
     in_each_order(|| check(body, |me| (me & !31..=me | 31).map(|other| if other % 3 > 0 { 1 } else { 100 }).sum()));
 }
+
+#[test]
+fn a_warp_is_in_step_behind_a_lock_on_other_memory() {
+    let body = "volatile local int lock; lock = 0; barrier(CLK_LOCAL_MEM_FENCE);
+                while (atomic_cmpxchg(&lock, 0, 1)) {} atomic_xchg(&lock, 0);
+                state[me] = me + 1; x = state[me ^ 31];";
+    in_each_order(|| check(body, |me| (me ^ 31) + 1));
+}
+
+#[test]
+fn a_long_loop_with_a_nested_break_is_no_wait() {
+    let body =
+        "for (int k = 0; k < 200 * (me % 32); k++) { if (k > get_num_groups(0) * 9000 && k % me) break; state[me]++; }
+                x = state[me ^ 31];";
+    in_each_order(|| check(body, |me| (me ^ 31) % 32 * 200));
+}

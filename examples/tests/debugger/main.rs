@@ -184,3 +184,35 @@ fn an_access_past_a_private_array_stops_the_kernel() {
         ],
     );
 }
+
+#[test]
+fn groups_that_wait_for_each_other_take_turns_with_their_own_variables() {
+    let waits = [
+        "if (get_local_id(0) == 0) { atomic_inc(out + 100); while (atomic_or(out + 100, 0) < 4) {} } barrier(1);",
+        "__spirv_ControlBarrier(1, 1, 0x210);",
+    ];
+    for wait in waits {
+        let source = format!(
+            "void __attribute__((overloadable)) __spirv_ControlBarrier(uint, uint, uint);
+            kernel void k(global const uint *in, global uint *out) {{
+                local uint own;
+                own = out[get_group_id(0)] = get_group_id(0) + 10;
+                {wait}
+                out[8 + get_global_id(0)] = own;
+            }}"
+        );
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(source.as_bytes()).unwrap();
+        converse(
+            &[env!("CARGO_BIN_EXE_profiling"), file.path().to_str().unwrap(), "32", "8", "k"],
+            0,
+            &[
+                ("break 6 item 9", &[]),
+                ("run", &["Breakpoint 1, work-item 9 "]),
+                ("print own", &["= 11\n"]),
+                ("print out[3]", &["= 13\n"]),
+                ("continue", &[]),
+            ],
+        );
+    }
+}

@@ -26,8 +26,10 @@ LLVMErrorRef softwarp_load_body(LLVMValueRef function) { return wrap(unwrap<Func
 // With `drop_unread`, the functions whose bodies were not asked for become declarations.
 LLVMErrorRef softwarp_finish_loading(LLVMModuleRef module, bool drop_unread) {
   for (Function &function : *unwrap(module))
-    if (drop_unread && function.isMaterializable())
+    if (drop_unread && function.isMaterializable()) {
       function.deleteBody();
+      function.setComdat(nullptr);
+    }
   return wrap(unwrap(module)->materializeAll());
 }
 

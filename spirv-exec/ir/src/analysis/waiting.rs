@@ -24,13 +24,15 @@ impl<'a> Waiting<'a> {
         !polls.is_empty() && !self.ends_by_itself(body, &polls) && !self.is_lock_free(body)
     }
 
-    /// The reads through which the loop may see what others do: those that are volatile or atomic, and beside a fence, all.
+    /// The reads through which the loop may see what others do: those that are volatile or atomic, and beside a fence,
+    /// all, with the calls that may hold some.
     pub fn polled_reads(&self, body: &LoopBody) -> FxHashSet<Value> {
         let has_fence = body.values().any(|value| matches!(self.function.op(value), Op::Fence(_)));
-        let polls = |&value: &Value| {
-            self.function.op(value).access().is_some_and(|(address, access)| {
+        let polls = |&value: &Value| match self.function.op(value) {
+            Op::Call(..) => has_fence,
+            op => op.access().is_some_and(|(address, access)| {
                 self.used[value] && (access.is_shared() || has_fence) && !self.is_private(address)
-            })
+            }),
         };
         body.values().filter(polls).collect()
     }
@@ -39,20 +41,27 @@ impl<'a> Waiting<'a> {
         matches!(self.origins[address], Some(Origin::Variable(id)) if self.kernel.variables[id].storage == Storage::Private)
     }
 
-    /// Whether every exit is tested in every round, on values that owe nothing to what is polled.
+    /// Whether the branches that decide when the loop ends owe nothing to what is polled. Those are its exits, if each is
+    /// tested in every round, and else all of its branches.
     fn ends_by_itself(&self, body: &LoopBody, polls: &FxHashSet<Value>) -> bool {
         let exits: Vec<_> = body.exits().map(|(from, _)| from).collect();
-        if exits.is_empty() || !exits.iter().all(|&block| body.is_in_every_round(block)) {
-            return false;
-        }
+        let are_always_tested = exits.iter().all(|&block| body.is_in_every_round(block));
+        !exits.is_empty()
+            && (are_always_tested && self.branches_ignore(body, &exits, polls)
+                || self.branches_ignore(body, &body.blocks, polls))
+    }
+
+    fn branches_ignore(&self, body: &LoopBody, blocks: &[BlockId], polls: &FxHashSet<Value>) -> bool {
+        let covers_every_branch = blocks.len() == body.blocks.len();
         let mut work: Vec<_> =
-            exits.iter().flat_map(|&block| self.function.blocks[block].exit.operands()).copied().collect();
+            blocks.iter().flat_map(|&block| self.function.blocks[block].exit.operands()).copied().collect();
         let mut seen = FxHashSet::default();
         while let Some(value) = work.pop() {
             if !body.defines(value) || !seen.insert(value) {
                 continue;
             }
             match *self.function.op(value) {
+                ref phi @ Op::Phi(_) if covers_every_branch => work.extend(phi.operands()),
                 // Any other phi may depend on a branch that what is polled decides.
                 Op::Phi(_) => match body.next_value(value) {
                     Some(next) => work.push(next),
@@ -70,7 +79,7 @@ impl<'a> Waiting<'a> {
         true
     }
 
-    /// Whether the loop may pass something on to a plain load. In global memory that takes the same pointer or a barrier.
+    /// Whether the loop may pass something on to a plain load. In global memory that takes a known object or a barrier.
     fn may_change(&self, body: &LoopBody, address: Value, space: Space) -> bool {
         let ops = || body.values().map(|value| self.function.op(value));
         let has_barrier = ops().any(|op| matches!(op, Op::Barrier(_) | Op::SubGroupBarrier(_)));
@@ -82,7 +91,8 @@ impl<'a> Waiting<'a> {
             (Op::Call(..), _) => true,
             (Op::Load { .. }, _) | (_, None) => false,
             (_, Some((written, _))) if matches!(space, Space::Global | Space::Constant) && !has_barrier => {
-                written == address
+                let origin = self.origins[address];
+                written == address || origin == self.origins[written] && origin != Some(Origin::Unknown)
             }
             (_, Some((written, _))) => may_be_one_object(written),
         })

@@ -47,6 +47,7 @@ fn state(body: &LoopBody, waiting: &Waiting) -> Vec<Value> {
         Op::Phi(_) => function.blocks[body.header].body.contains(&value),
         Op::Load { count, .. } => count == 1,
         Op::Atomic { .. } | Op::CompareExchange { .. } | Op::Part(..) => true,
+        Op::Call(..) => function.ty(value) != Type::Void,
         _ => false,
     };
     slice.into_iter().filter(comes_in).collect()

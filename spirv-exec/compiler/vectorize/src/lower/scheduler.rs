@@ -97,18 +97,59 @@ struct Scheduler<'a> {
     sweeps: Slot,
     /// Whether this sweep begins by passing a barrier.
     passes_barrier: Slot,
-    /// What this sweep has left behind, and whether it changed anything.
+    /// What this sweep has left behind.
     has_pending: Slot,
     has_arrivals: Slot,
+    /// Since other groups last had a turn.
+    has_yielded: Slot,
     made_progress: Slot,
+    waits: Vec<Wait>,
+}
+
+/// A loop that yields.
+struct Wait {
+    /// Where lanes resume after the yield.
+    start: BlockId,
+    line: u32,
+    /// Where they resume after a barrier or a meeting in the loop, and in no such loop within it.
+    stops: Vec<BlockId>,
+}
+
+fn find_waits(frame: &Frame) -> Vec<Wait> {
+    let (function, order) = (frame.plan.facts.function, frame.plan.facts.order);
+    let suspensions = function.blocks.ids().filter(|&block| function.suspension(block).is_some());
+    let (yields, others): (Vec<_>, Vec<_>) = suspensions.partition(|&block| ends_in_yield(function, block));
+    let start_after = |block: BlockId| function.blocks[block].exit.successors()[0];
+    let yield_around = |block| {
+        order.enclosing(block).find_map(|id| yields.iter().copied().find(|&it| order.innermost[it] == Some(id)))
+    };
+    let wait = |&block: &BlockId| Wait {
+        start: start_after(block),
+        line: frame.line(function.suspension(block).and_then(|value| function.values[value].location)),
+        stops: others.iter().copied().filter(|&other| yield_around(other) == Some(block)).map(start_after).collect(),
+    };
+    yields.iter().map(wait).collect()
 }
 
 pub fn lower_scheduled(frame: &Frame, group: Group) {
     let b = frame.b;
     frame.count(Technique::Schedule);
-    let [passes_barrier, has_pending, has_arrivals, made_progress] = [(); 4].map(|()| b.slot(Ty::BOOL));
-    let (tiles, sweeps) = (Tiles::new(frame, group), b.slot(Ty::I32));
-    Scheduler { b, frame, group, tiles, sweeps, passes_barrier, has_pending, has_arrivals, made_progress }.run();
+    let [passes_barrier, has_pending, has_arrivals, has_yielded, made_progress] = [(); 5].map(|()| b.slot(Ty::BOOL));
+    let (tiles, sweeps, waits) = (Tiles::new(frame, group), b.slot(Ty::I32), find_waits(frame));
+    Scheduler {
+        b,
+        frame,
+        group,
+        tiles,
+        sweeps,
+        passes_barrier,
+        has_pending,
+        has_arrivals,
+        has_yielded,
+        made_progress,
+        waits,
+    }
+    .run();
 }
 
 impl Scheduler<'_> {
@@ -121,25 +162,36 @@ impl Scheduler<'_> {
         b.set(self.sweeps, Ty::I32.constant(0));
         b.set(self.passes_barrier, Operand::FALSE);
 
-        let [sweep, wait, all_stopped, done] = [(); 4].map(|()| b.label());
+        let [turn, sweep, go_on, wait, done] = [(); 5].map(|()| b.label());
+        b.fall_into(turn);
+        [self.has_yielded, self.made_progress].into_iter().for_each(|it| b.set(it, Operand::FALSE));
         b.fall_into(sweep);
         b.set(self.sweeps, b.add_constant(b.get(self.sweeps), 1));
-        [self.has_pending, self.has_arrivals, self.made_progress].into_iter().for_each(|it| b.set(it, Operand::FALSE));
+        [self.has_pending, self.has_arrivals].into_iter().for_each(|it| b.set(it, Operand::FALSE));
         self.tiles.each(&mut |leaves, _| self.visit(leaves));
-        b.branch(b.get(self.has_pending), wait, all_stopped);
+        b.set(self.passes_barrier, b.not(b.get(self.has_pending)));
+        b.branch(b.or(b.get(self.has_pending), b.get(self.has_arrivals)), go_on, done);
 
+        // Lanes that have yielded may have gone on to a barrier in their loop, and still wait for another group.
+        b.start(go_on);
+        b.branch(b.get(self.has_yielded), wait, sweep);
         b.start(wait);
-        b.set(self.passes_barrier, Operand::FALSE);
-        self.let_other_groups_run(sweep);
-
-        b.start(all_stopped);
-        b.set(self.passes_barrier, Operand::TRUE);
-        b.branch(b.get(self.has_arrivals), sweep, done);
+        self.let_other_groups_run(turn);
         b.start(done);
     }
 
     fn raise(&self, flag: Slot, condition: Operand) {
         self.b.set(flag, self.b.or(self.b.get(flag), condition));
+    }
+
+    /// The block at which each lane resumes, with one for the whole of a waiting loop: going round that is no progress.
+    fn places(&self, states: Operand) -> Operand {
+        let (b, ty) = (self.b, self.frame.plan.vector_ty(Type::I32));
+        let blocks = b.binary_constant(Opcode::LShr, states, STATUS_BITS);
+        let stops = self.waits.iter().flat_map(|wait| wait.stops.iter().map(|stop| (stop, wait.start)));
+        stops.fold(blocks, |places, (stop, start)| {
+            b.select(b.compare_constant(Predicate::Eq, blocks, stop.0), ty.constant(start.0.into()), places)
+        })
     }
 
     /// One tile's turn in a sweep.
@@ -166,12 +218,13 @@ impl Scheduler<'_> {
         b.jump(look);
 
         b.start(none_ready);
-        let has_moved = b.any(b.mask_from(b.compare(Predicate::Ne, states.get(), b.get(last_states))));
+        let differ = |now, before| b.any(b.mask_from(b.compare(Predicate::Ne, now, before)));
+        let has_moved = differ(states.get(), b.get(last_states));
+        self.raise(self.made_progress, differ(self.places(states.get()), self.places(b.get(last_states))));
         b.set(last_states, states.get());
         b.branch(states.any_pending(), some_pending, leave);
 
         b.start(some_pending);
-        self.raise(self.made_progress, has_moved);
         b.branch(b.any(states.having(Status::Yielded)), retry, meet);
 
         // A lane that has moved on may have freed another. The limit keeps a busy tile from starving the rest.
@@ -231,6 +284,7 @@ impl Scheduler<'_> {
         let status = match *function.op(function.suspension(block).expect("the block ends in one")) {
             Op::Suspend(Suspension::Yield, progress) => {
                 self.raise(self.made_progress, b.any(b.and(site.values.vector(progress, 0), site.masks[0])));
+                self.raise(self.has_yielded, b.any(site.masks[0]));
                 Status::Yielded
             }
             Op::Suspend(Suspension::Rejoin, _) => Status::Rejoining,
@@ -243,11 +297,8 @@ impl Scheduler<'_> {
 
     /// Goes to `go_on` afterwards, unless the host ends the launch.
     fn let_other_groups_run(&self, go_on: Label) {
-        let (b, frame, function) = (self.b, self.frame, self.frame.plan.facts.function);
-        let line_of = |block| frame.line(function.suspension(block).and_then(|value| function.values[value].location));
-        let yields = function.blocks.ids().filter(|&block| ends_in_yield(function, block));
-        let loops: Vec<_> = yields.map(|block| (function.blocks[block].exit.successors()[0], line_of(block))).collect();
-        let Some(&(_, first_line)) = loops.first() else { return b.jump(go_on) };
+        let (b, frame) = (self.b, self.frame);
+        let Some(first) = self.waits.first() else { return b.jump(go_on) };
 
         b.release_scratch();
         let progress = b.splat(b.resize_unsigned(b.get(self.made_progress), Element::I64), 1);
@@ -262,32 +313,25 @@ impl Scheduler<'_> {
         b.branch(b.compare_constant(Predicate::Eq, answer, WaitAnswer::GoOn as i64), go_on, stop);
         b.start(stop);
         b.when(b.compare_constant(Predicate::Eq, answer, WaitAnswer::Report as i64), || {
-            self.tiles.each(&mut |leaves, _| self.report(&leaves, &loops));
+            self.tiles.each(&mut |leaves, _| self.report(&leaves));
         });
-        b.set(frame.cancelled_at, Ty::I32.constant(i64::from(first_line) + 1));
+        b.set(frame.cancelled_at, Ty::I32.constant(i64::from(first.line) + 1));
         b.jump(frame.cancelled);
     }
 
-    /// Tells the host which lanes wait in which of the `loops`, each given by where it resumes and by its line.
-    fn report(&self, leaves: &Leaves, loops: &[(BlockId, u32)]) {
+    /// Tells the host which lanes wait in which loop.
+    fn report(&self, leaves: &Leaves) {
         let (b, states) = (self.b, States::of(leaves));
-        let words = states.ty.of(Element::I64);
-        let lines = loops.iter().fold(words.constant(0), |lines, &(start, line)| {
-            b.select(
-                b.compare_constant(Predicate::Eq, states.get(), state(start, Status::Yielded)),
-                words.constant(line.into()),
-                lines,
-            )
+        let (words, places) = (states.ty.of(Element::I64), self.places(states.get()));
+        let nowhere = words.constant(-1);
+        let lines = self.waits.iter().fold(nowhere, |lines, wait| {
+            let is_there = b.compare_constant(Predicate::Eq, places, wait.start.0);
+            b.select(is_there, words.constant(wait.line.into()), lines)
         });
+        let waiting = b.mask_from(b.compare(Predicate::Ne, lines, nowhere));
         let ids = b.linear_vector(leaves.linear_id(0), 1, Element::I64, words.lanes);
         let [x, y, z] = self.group.id.map(|id| b.splat(id, words.lanes));
-        serve(
-            self.frame,
-            Service::Waiting as i64,
-            [lines, ids, x, y, z].into_iter(),
-            states.having(Status::Yielded),
-            true,
-        );
+        serve(self.frame, Service::Waiting as i64, [lines, ids, x, y, z].into_iter(), waiting, true);
     }
 }
 

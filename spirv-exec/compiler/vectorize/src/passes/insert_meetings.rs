@@ -2,7 +2,7 @@
 
 use super::detour::{Detour, Emitter};
 use crate::analysis::{Parting, ends_in_barrier, ends_in_yield};
-use softwarp_ir::analysis::{BlockOrder, LoopId};
+use softwarp_ir::analysis::{BlockOrder, LoopId, Origin, origins};
 use softwarp_ir::{Arena, BlockId, Function, Op, Space, Suspension, Type, Value};
 
 /// With fewer instructions left, lanes gain nothing from doing them together.
@@ -24,13 +24,15 @@ pub fn insert_sub_group_meetings(function: &mut Function, parting: &Parting) -> 
 }
 
 /// Lanes get past a lock one by one, and would do all that follows one by one too. So they wait where they have no more to
-/// tell anyone: after their last shared write. That is only a guess, and legal because the scheduler lets them go on
-/// when the others get nowhere.
+/// tell anyone: after their last shared write to memory that a wait may read. That is only a guess, and legal because the
+/// scheduler lets them go on after a while.
 pub fn insert_rejoins(function: &mut Function, parting: &Parting) -> bool {
     let (order, after_yields) = (BlockOrder::new(function), parting.after_yields(function));
     let spinning = innermost_waiting_loops(function, &order);
     let spins = |block| order.enclosing(block).any(|id| spinning.contains(&id));
-    let last_write = |block: BlockId| function.blocks[block].body.iter().rposition(|&it| is_shared_write(function, it));
+    let watched = Watched::new(function, &order);
+    let last_write =
+        |block: BlockId| function.blocks[block].body.iter().rposition(|&it| watched.is_told(function.op(it)));
     let writes_later = later(function, &order, |block| spins(block) || last_write(block).is_some());
     let predecessors = function.predecessors();
 
@@ -43,7 +45,10 @@ pub fn insert_rejoins(function: &mut Function, parting: &Parting) -> bool {
             None => continue,
         };
         let (body, is_last) = (&function.blocks[block].body, function.blocks[block].exit.successors().is_empty());
-        let is_nearly_done = (is_last || ends_in_barrier(function, block)) && body.len() - index < WORTH_REJOINING;
+        let needs_step = |&it: &Value| function.op(it).access().is_some_and(|(_, access)| access.is_only_volatile());
+        let is_nearly_done = (is_last || ends_in_barrier(function, block))
+            && body.len() - index < WORTH_REJOINING
+            && !body[index..].iter().any(needs_step);
         if !is_nearly_done && !separates_parts(function, body, index) {
             places.push((block, index));
         }
@@ -59,10 +64,34 @@ fn insert_meeting(function: &mut Function, block: BlockId, index: usize, kind: S
     detour.take_if(function, is_parted, Op::Suspend(kind, no_progress), None);
 }
 
-fn is_shared_write(function: &Function, value: Value) -> bool {
-    let op = function.op(value);
-    !matches!(op, Op::Load { .. })
-        && op.access().is_some_and(|(_, access)| access.is_shared() && access.space != Space::Private)
+/// The memory that someone may wait for: all but the local objects that no waiting loop touches.
+struct Watched {
+    origins: Arena<Value, Option<Origin>>,
+    touched: Vec<Option<Origin>>,
+}
+
+impl Watched {
+    fn new(function: &Function, order: &BlockOrder) -> Self {
+        let yielding = order.blocks().filter(|&block| ends_in_yield(function, block));
+        let loops = Vec::from_iter(yielding.filter_map(|block| order.innermost[block]));
+        let blocks = order.blocks().filter(|&block| order.enclosing(block).any(|id| loops.contains(&id)));
+        let accesses = blocks.flat_map(|block| &function.blocks[block].body).filter_map(|&it| function.op(it).access());
+        let origins = origins(function);
+        let may_be_local = accesses.filter(|(_, access)| matches!(access.space, Space::Local | Space::Generic));
+        let touched = may_be_local.map(|(address, _)| origins[address]).collect();
+        Self { origins, touched }
+    }
+
+    fn is_told(&self, op: &Op) -> bool {
+        let is_watched = |address: Value, space| match (space, self.origins[address]) {
+            (Space::Private, _) => false,
+            (Space::Local, Some(Origin::Unknown)) => !self.touched.is_empty(),
+            (Space::Local, origin) => self.touched.iter().any(|&it| it == origin || it == Some(Origin::Unknown)),
+            _ => true,
+        };
+        !matches!(op, Op::Load { .. })
+            && op.access().is_some_and(|(address, access)| access.is_shared() && is_watched(address, access.space))
+    }
 }
 
 /// The parts of a load must stay in its block.
