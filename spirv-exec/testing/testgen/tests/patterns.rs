@@ -110,7 +110,7 @@ const PATTERNS: &[(&str, &str, &str, Accesses)] = &[
         "store-blended recompute-after-barrier share-across-barrier", Fast,
     ),
     ("transposed", "out0[i] = in[x * p1 + y] + in[i];", "rows load-across-rows", Fast),
-("transposed output", "out0[x * 32 + y] = in[i] + in[i + 999];", "rows store-across-rows", Fast),
+    ("transposed output", "out0[x * p1 + y] = in[i] + in[i + 999];", "rows store-across-rows", Fast),
     (
         "histogram",
         "if (i != p2) { uint v = in[i]; atomic_add(out0 + v % 3000, v); atomic_dec(out1 + v % 7); }",
