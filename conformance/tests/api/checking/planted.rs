@@ -12,7 +12,7 @@ const FAULTS: [(&str, &str); 9] = [
     ("out-of-bounds", "v0 += in[-1 - (int)(v0 % 9999)]; results[id] = v0;"),
     ("out-of-bounds", "lent[4096 + v0 % 3] = 1;"),
     ("out-of-bounds", "{ uint few[3] = {1, 2, 3}; few[3 + v0 % 2] = 0; results[id] = few[v0 % 3]; }"),
-    ("out-of-bounds", "v0 += table[16 + v0 % 4]; results[id] = v0;"),
+    ("out-of-bounds", "{ uint past = 16; v0 += table[past + 1]; results[id] = v0; }"),
     ("misaligned", "results[id] = *(global const uint*)((global const char*)in + (v0 % 64 | 1));"),
     ("division-by-zero", "results[id] = v0 / (p1 / 8);"),
     ("uninitialized", "{ uint2 pair; pair.x = v0; results[id] = pair.x + pair.y; }"),

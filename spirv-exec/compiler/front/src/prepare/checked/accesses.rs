@@ -37,11 +37,30 @@ pub fn hold(entry: Value, wanted: impl Fn(Value) -> bool) {
         (0..entry.parameter_count()).filter(|&index| entry.has_attribute(Position::Parameter(index), "readonly"));
     let by_value = Vec::from_iter(by_value.map(|index| entry.parameter(index)));
     for access in entry.instructions() {
-        let Some(address) = address(access) else { continue };
-        if wanted(address) && access.is_plain_access() && !by_value.contains(&address.address_base().0) {
-            access.set_volatile(true);
-            access.tag(HELD);
+        if address(access).is_some_and(|address| wanted(address) && !by_value.contains(&address.address_base().0)) {
+            hold_one(access);
         }
+    }
+}
+
+/// Once LLVM knows the index into a constant table, it answers the read itself, even one past the end.
+pub fn hold_reads_of_tables(function: Value) {
+    let reads = function.instructions().filter(|&access| address(access).is_some_and(is_in_table));
+    reads.for_each(hold_one);
+}
+
+fn is_in_table(address: Value) -> bool {
+    let mut base = address.address_base().0;
+    while base.is(Opcode::LLVMGetElementPtr) {
+        base = base.operand(0).address_base().0;
+    }
+    base != address && base.is_variable() && base.ty().space() == Some(address_space::CONSTANT)
+}
+
+fn hold_one(access: Value) {
+    if access.is_plain_access() {
+        access.set_volatile(true);
+        access.tag(HELD);
     }
 }
 

@@ -60,6 +60,7 @@ fn mark_faults(kernel: &Preparation, checks: Checks) -> Marked {
     for function in Vec::from_iter(kernel.module.defined_functions()) {
         function.add_mark(NEEDS_ENTRY);
         accesses::loosen(function);
+        accesses::hold_reads_of_tables(function);
         // Checks make each copy of a loop's body many times dearer to compile, so `#pragma unroll` is not followed.
         function.instructions().for_each(|instruction| instruction.untag("llvm.loop"));
         marks::add(function, checks);
