@@ -19,7 +19,7 @@ mod worker;
 pub use campaign::{Campaign, Totals};
 pub use case::{CONTENTS, Case, Format, LOCAL_BYTES, Setup};
 pub use compare::{Judge, Reference};
-pub use generate::{Dialect, generate, generate_for_gpus};
+pub use generate::{Dialect, generate, generate_for_gpus, generate_idiom};
 pub use oracle::Oracle;
 pub use shrink::shrink;
 pub use sweep::Sweep;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use clap::{Parser, Subcommand, ValueEnum};
 use softwarp_testgen::{
     Campaign, Case, Dialect, Judge, Oracle, Reference, Sweep, Totals, Verdict, Worker, generate, generate_for_gpus,
-    serve, shrink,
+    generate_idiom, serve, shrink,
 };
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -35,6 +35,8 @@ struct Arguments {
 enum Family {
     /// Kernels of every kind.
     All,
+    /// Only short ones around an idiom, which reach the special cases in less time.
+    Idioms,
     /// Only those that lean on what GPUs give: waiting, barriers that count arrivals, warps in step.
     Gpu,
 }
@@ -83,6 +85,7 @@ fn main() -> Result<ExitCode> {
     let dialect = if peer.is_some() { Dialect::Portable } else { Dialect::Full };
     let case = |seed| match family {
         Family::All => generate(seed, dialect),
+        Family::Idioms => generate_idiom(seed, dialect),
         Family::Gpu => generate_for_gpus(seed, dialect),
     };
     let mut passes = true;

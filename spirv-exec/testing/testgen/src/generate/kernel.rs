@@ -4,7 +4,7 @@ use super::bounded::Bounded;
 use super::control::{MAX_COUNTER, MAX_LOOPS};
 use super::idioms::Place;
 use super::memory::{COUNTS, Element, RECORD};
-use super::setup::Shape;
+use super::setup::RangeKind;
 use super::{Flow, Generator, Level, Scope};
 use crate::case::{MAX_GROUP, MAX_ITEMS};
 use crate::markup::optional;
@@ -179,7 +179,7 @@ impl Generator {
     fn declarations(&mut self) -> String {
         let mut levels = vec![Level::Varying];
         // Work-items that wait must keep their values meanwhile.
-        if self.focus.is_none_or(|idiom| idiom.shape == Shape::FewGroups) {
+        if self.focus.is_none_or(|idiom| idiom.range_kind == RangeKind::FewGroups) {
             levels.push(Level::Steady);
             levels.extend((0..self.random.pick(&[0, 0, 1, 2])).map(|_| self.any_level()));
         }

@@ -19,7 +19,7 @@ use crate::types::{Int, Vector};
 use crate::{Case, Setup};
 use bounded::Bounded;
 use idioms::{Idiom, Place};
-use setup::Shape;
+use setup::RangeKind;
 
 const FOCUSED_PERCENT: u32 = 60;
 const GPU_PERIOD: u64 = 16;
@@ -45,6 +45,13 @@ pub fn generate(seed: u64, dialect: Dialect) -> Case {
     write(random, dialect, focus)
 }
 
+/// A short kernel around one idiom.
+pub fn generate_idiom(seed: u64, dialect: Dialect) -> Case {
+    let mut random = Random(fastrand::Rng::with_seed(seed));
+    let focus = Idiom::random(&mut random);
+    write(random, dialect, Some(focus))
+}
+
 /// A kernel that leans on what GPUs give: waiting, barriers that count arrivals, or warps in step.
 pub fn generate_for_gpus(seed: u64, dialect: Dialect) -> Case {
     let mut random = Random(fastrand::Rng::with_seed(seed));
@@ -53,7 +60,7 @@ pub fn generate_for_gpus(seed: u64, dialect: Dialect) -> Case {
 }
 
 fn write(mut random: Random, dialect: Dialect, focus: Option<Idiom>) -> Case {
-    let setup = setup::choose(&mut random, dialect, focus.map(|idiom| idiom.shape));
+    let setup = setup::choose(&mut random, dialect, focus.map(|idiom| idiom.range_kind));
     let text = Generator::new(random, setup.clone(), dialect, focus).program();
     Case { setup, text }
 }
@@ -164,7 +171,8 @@ type Writer = fn(&mut Generator, &Flow) -> String;
 impl Generator {
     fn new(mut random: Random, setup: Setup, dialect: Dialect, focus: Option<Idiom>) -> Self {
         let (portable, is_free) = (dialect == Dialect::Portable, focus.is_none());
-        let local_ids = focus.is_some_and(|idiom| idiom.place == Place::Together || idiom.shape == Shape::FewGroups)
+        let local_ids = focus
+            .is_some_and(|idiom| idiom.place == Place::Together || idiom.range_kind == RangeKind::FewGroups)
             || random.percent(if is_free { 60 } else { 25 });
         let mut has = |chance| is_free && random.percent(chance);
         let features = Features {

@@ -16,7 +16,7 @@ const FOREIGN_PERCENT: u32 = 12;
 
 /// The kind of range in which a special case arises.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shape {
+pub enum RangeKind {
     Any,
     /// A few whole rows, for tiles of several.
     Rows,
@@ -26,31 +26,33 @@ pub enum Shape {
     FewGroups,
 }
 
-/// A kernel without a `shape` is free-form.
-pub fn choose(random: &mut Random, dialect: Dialect, shape: Option<Shape>) -> Setup {
+/// A kernel without a `range_kind` is free-form.
+pub fn choose(random: &mut Random, dialect: Dialect, range_kind: Option<RangeKind>) -> Setup {
     let portable = dialect == Dialect::Portable;
-    let shape = shape.filter(|&shape| shape == Shape::FewGroups || random.percent(85)).unwrap_or(Shape::Any);
-    let (work_dim, global, local) = match shape {
-        Shape::Any => any_range(random, portable),
-        Shape::Rows => {
+    let range_kind = range_kind
+        .filter(|&range_kind| range_kind == RangeKind::FewGroups || random.percent(85))
+        .unwrap_or(RangeKind::Any);
+    let (work_dim, global, local) = match range_kind {
+        RangeKind::Any => any_range(random, portable),
+        RangeKind::Rows => {
             let [x, y] = [random.pick(&[4, 8, 8, 16]), random.pick(&[2, 2, 2, 2, 4, 8])];
             (2, [x * random.pick(&[1, 1, 2]), y * random.pick(&[1, 1, 1, 1, 1, 2]), 1], [x, y, 1])
         }
-        Shape::Long => {
+        RangeKind::Long => {
             let x = random.pick(&[32, 64, 100, 128]);
             (1, [x * random.pick(&[1, 2, 3]), 1, 1], [x, 1, 1])
         }
-        Shape::FewGroups => {
+        RangeKind::FewGroups => {
             let [x, y] = random.pick(&[[1, 1], [3, 1], [8, 1], [32, 1], [33, 1], [64, 1], [100, 1], [8, 8], [5, 7]]);
             // They lie along the last dimension, so that `id - lid` is the same in a whole group.
             let groups = random.pick(&[1, 2, 3, 5]);
             if y > 1 { (2, [x, y * groups, 1], [x, y, 1]) } else { (1, [x * groups, 1, 1], [x, 1, 1]) }
         }
     };
-    let width = match shape {
-        Shape::Any | Shape::FewGroups => random.weighted(&WIDTHS),
-        Shape::Rows => (local[0] * local[1]).min(32) as u32,
-        Shape::Long => random.pick(&[8, 32, 32, 32, 64]),
+    let width = match range_kind {
+        RangeKind::Any | RangeKind::FewGroups => random.weighted(&WIDTHS),
+        RangeKind::Rows => (local[0] * local[1]).min(32) as u32,
+        RangeKind::Long => random.pick(&[8, 32, 32, 32, 64]),
     };
     let mut offset = [0; 3];
     if random.percent(30) {

@@ -10,7 +10,7 @@ mod streams;
 mod vectors;
 mod waiting;
 
-use super::setup::Shape;
+use super::setup::RangeKind;
 use super::{Flow, Generator, Level, Random};
 use crate::case::{INPUT_BYTES, OUTPUT_BYTES};
 use crate::types::Int;
@@ -33,15 +33,15 @@ pub struct Idiom {
     pub write: fn(&mut Generator) -> String,
     pub place: Place,
     /// The ranges that suit it.
-    pub shape: Shape,
+    pub range_kind: RangeKind,
 }
 
-const fn idiom(weight: u32, write: fn(&mut Generator) -> String, place: Place, shape: Shape) -> (u32, Idiom) {
-    (weight, Idiom { write, place, shape })
+const fn idiom(weight: u32, write: fn(&mut Generator) -> String, place: Place, range_kind: RangeKind) -> (u32, Idiom) {
+    (weight, Idiom { write, place, range_kind })
 }
 
 const IDIOMS: &[(u32, Idiom)] = {
-    use {Place::*, Shape::*};
+    use {Place::*, RangeKind::*};
     &[
         idiom(10, Generator::narrow_arithmetic, Anywhere, Any),
         idiom(5, Generator::discarded_quotient, Anywhere, Any),
@@ -74,7 +74,7 @@ const IDIOMS: &[(u32, Idiom)] = {
 };
 
 const GPU_IDIOMS: &[(u32, Idiom)] = {
-    use {Place::*, Shape::*};
+    use {Place::*, RangeKind::*};
     &[
         idiom(6, Generator::lock, Together, FewGroups),
         idiom(4, Generator::chain, Together, FewGroups),
