@@ -57,7 +57,11 @@ fn what_was_uniform_in_a_wait_stays_with_each_work_item() {
 #[test]
 fn a_sub_group_is_whole_again_behind_a_lock() {
     let sum = "while (atomic_cmpxchg(state, 0, 1)) {} state[1]++; atomic_xchg(state, 0); x = sub_group_reduce_add(me);";
-    in_each_order(|| check(sum, |me| me / 32 * 32 * 32 + 31 * 32 / 2));
+    let shuffle = "while (state[1] != me) {} state[1]++; x = sub_group_shuffle(me + 1, 3);";
+    in_each_order(|| {
+        check(sum, |me| me / 32 * 32 * 32 + 31 * 32 / 2);
+        check(shuffle, |me| me / 32 * 32 + 4);
+    });
 }
 
 #[test]

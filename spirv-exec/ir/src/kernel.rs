@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Kernel {
     /// [`Kernel::ENTRY`] is the kernel itself. There is no recursion, and only the entry may use queries, barriers,
-    /// sub-group operations and `local` variables.
+    /// sub-group reductions and `local` variables.
     pub functions: Arena<FunctionId, Function>,
     pub variables: Arena<VariableId, Variable>,
     pub source: SourceMap,

@@ -65,8 +65,8 @@ impl Checker<'_> {
         if let Op::Part(whole, index) = *op {
             return require(self.part_type(whole, index) == Some(*ty), "there is no such part");
         }
-        // A ballot is not among them: the profiler counts the active lanes of callees with it.
-        let collective = matches!(op, Op::Barrier(_) | Op::SubGroupBarrier(_) | Op::Shuffle { .. } | Op::Combine(..));
+        // Ballots and shuffles are not among them: the profiler counts the lanes of callees with those.
+        let collective = matches!(op, Op::Barrier(_) | Op::SubGroupBarrier(_) | Op::Combine(..));
         require(self.is_entry || !collective, "only the entry may do this")?;
         require(
             op.access().is_none_or(|(_, access)| access.align.is_power_of_two()),

@@ -15,7 +15,7 @@ const BATCH: u64 = 100;
 pub struct Campaign<'a> {
     /// A program that calls [`crate::serve`].
     pub worker: &'a (dyn Fn() -> Command + Sync),
-    /// Whether the interpreter takes the place of GCC.
+    /// Whether the interpreter must agree too.
     pub interprets: bool,
     pub jobs: u64,
 }
@@ -62,21 +62,22 @@ impl Campaign<'_> {
     }
 
     pub fn check_one(&self, worker: &mut Worker, case: &Case) -> Result<Verdict> {
-        if self.interprets {
-            return worker.check(case, Reference::Interpreter);
-        }
         match Oracle::compile(std::slice::from_ref(case)) {
-            Ok(oracle) => worker.check(case, Reference::Gcc(oracle.question(0))),
+            Ok(oracle) => worker.check(case, self.reference(&oracle, 0)),
             Err(error) => Ok(Err(format!("oracle: {error:#}"))),
         }
     }
 
+    fn reference(&self, oracle: &Oracle, index: usize) -> Reference {
+        Reference { gcc: oracle.question(index), interprets: self.interprets }
+    }
+
     /// If GCC refuses the batch, each case gets a run of its own, so that the right one is blamed.
     fn check(&self, worker: &mut Worker, cases: &[Case], report: &mut dyn FnMut(usize, Verdict)) -> Result<()> {
-        let oracle = if self.interprets { None } else { Oracle::compile(cases).ok() };
+        let oracle = Oracle::compile(cases).ok();
         for (index, case) in cases.iter().enumerate() {
             let verdict = match &oracle {
-                Some(oracle) => worker.check(case, Reference::Gcc(oracle.question(index)))?,
+                Some(oracle) => worker.check(case, self.reference(oracle, index))?,
                 None => self.check_one(worker, case)?,
             };
             report(index, verdict);

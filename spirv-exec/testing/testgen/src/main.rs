@@ -16,7 +16,7 @@ const CASES_PER_PROGRESS_LINE: u64 = 500;
 /// Compares Softwarp's code for OpenCL C kernels with the same kernels as C++, compiled by the host's GCC.
 #[derive(Parser)]
 struct Arguments {
-    /// Compares with the interpreter instead of GCC.
+    /// Also compares with the interpreter.
     #[arg(long, global = true)]
     interpreter: bool,
     /// Also compares with the OpenCL platform whose name contains this, on kernels that any platform can run.
@@ -146,8 +146,8 @@ fn print_outcome(totals: &Totals) -> bool {
 
 fn check(judge: &Judge, file: &Path, interprets: bool) -> Result<()> {
     let case: Case = std::fs::read_to_string(file)?.parse()?;
-    let oracle = (!interprets).then(|| Oracle::compile(std::slice::from_ref(&case))).transpose()?;
-    let reference = oracle.as_ref().map_or(Reference::Interpreter, |oracle| Reference::Gcc(oracle.question(0)));
+    let oracle = Oracle::compile(std::slice::from_ref(&case))?;
+    let reference = Reference { gcc: oracle.question(0), interprets };
     judge.check_all(&case, &reference).map(drop)
 }
 

@@ -71,7 +71,7 @@ fn gcc_notices_what_the_interpreter_cannot() {
     let (judge, case) = (Judge::new(None).unwrap(), with_fault("sizeof('a')"));
     judge.check(&case).unwrap();
     let oracle = Oracle::compile(std::slice::from_ref(&case)).unwrap();
-    let error = judge.check_all(&case, &Reference::Gcc(oracle.question(0))).unwrap_err();
+    let error = judge.check_all(&case, &Reference { gcc: oracle.question(0), interprets: false }).unwrap_err();
     let expected = "compiled code and the interpreter differ: 46 words of `out1`; word 250 is 0x4, not 0x1";
     assert_eq!(format!("{error:#}"), expected);
 }

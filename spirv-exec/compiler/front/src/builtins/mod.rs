@@ -21,13 +21,15 @@ pub fn is_builtin(symbol: &str) -> bool {
     Recipe::for_symbol(symbol).is_some()
 }
 
-/// Whether every work-item of a sub-group must reach a built-in together, and it looks at the others' values.
+/// Whether a built-in reads the values of other work-items, and so waits for the whole sub-group. Those that are
+/// defined on whichever work-items are active, such as the ballots, do not: one may stand inside a lock.
 pub fn needs_whole_sub_group(symbol: &str) -> bool {
     let name = Signature::parse(symbol).map_or("", |signature| signature.name);
-    let operation = name.strip_prefix("sub_group_").or(name.strip_prefix("work_group_")).unwrap_or_default();
-    matches!(operation, "any" | "all" | "broadcast")
-        || operation.starts_with("reduce_")
-        || operation.starts_with("scan_")
+    let operation = ["sub_group_", "intel_sub_group_", "work_group_"].iter().find_map(|it| name.strip_prefix(it));
+    operation.is_some_and(|operation| {
+        matches!(operation, "any" | "all" | "broadcast" | "non_uniform_broadcast" | "rotate" | "clustered_rotate")
+            || ["reduce_", "scan_", "shuffle"].iter().any(|prefix| operation.starts_with(prefix))
+    })
 }
 
 /// Defines every built-in that the module uses, with internal linkage. The library's functions keep SPIR's calling

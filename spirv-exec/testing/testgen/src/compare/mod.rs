@@ -23,9 +23,10 @@ const TOOLS_ONLY: [&str; 1] = ["test-ends"];
 
 /// Who says what the buffers must hold.
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Reference {
-    Gcc(Question),
-    Interpreter,
+pub struct Reference {
+    pub gcc: Question,
+    /// Whether the interpreter must agree too.
+    pub interprets: bool,
 }
 
 /// Each thing that a case could have reached, and whether it did: passes, lowerings, kinds of rival and of input.
@@ -68,10 +69,11 @@ impl Judge {
     pub fn check_all(&self, case: &Case, reference: &Reference) -> Result<Coverage> {
         let built = Built::new(&self.engine, case)?;
         let code = built.generate(&built.variant())?;
-        let expected = match reference {
-            Reference::Gcc(question) => question.ask().context("oracle")?,
-            Reference::Interpreter => interpreted::run(&built, &code).context("interpreter")?,
-        };
+        let expected = reference.gcc.ask().context("oracle")?;
+        if reference.interprets {
+            agree(&interpreted::run(&built, &code).context("interpreter")?, &expected)
+                .context("the interpreter differs")?;
+        }
         let rivals = built.rivals(&code.plan);
         let mut coverage = ways_of_running(built.format, &rivals);
         self.note_statistics(&mut coverage, &code);
