@@ -94,6 +94,8 @@ fn the_first_group_waits_for_the_last_however_the_loop_is_written() {
         "do { barrier(CLK_LOCAL_MEM_FENCE); if (me == 0) seen = atomic_or(flag, 0); barrier(CLK_LOCAL_MEM_FENCE); } while (!seen);",
         "while (!work_group_any(me == 5 && atomic_or(flag, 0))) {}",
         "while (!is_set(flag)) mem_fence(CLK_GLOBAL_MEM_FENCE);",
+        "for (int k = me; k < 8; barrier(CLK_LOCAL_MEM_FENCE)) if (flag[k / 8]) { out[k] = 1; k += 8; }",
+        "for (int k = me, missing = 0; k < 8;) if (!(missing = !flag[k / 8] + (missing ? 0 : out[k]))) { out[k] = 0; k += 8; }",
         "while (!out[me]) out[me + flag[1]] = atomic_or(flag, 0);",
     ];
     in_own_process(&[LIMIT, ("SOFTWARP_THREADS", "1")], || {

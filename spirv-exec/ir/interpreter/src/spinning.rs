@@ -16,6 +16,8 @@ const ROUNDS_PER_TURN: u64 = 8;
 pub(crate) struct Spinning {
     /// Volatile and atomic reads, and fences.
     polls: u64,
+    /// A loop may also wait through a plain read of global memory, but it then takes the proof.
+    has_read_global: bool,
     /// Writes that made a difference.
     changes: u64,
     /// Whether one of those was outside private memory, since the group last asked.
@@ -45,11 +47,13 @@ impl Spinning {
         let is_shared = op.access().is_some_and(|(_, access)| access.is_shared());
         let reads_shared = is_shared && !matches!(op, Op::Store { .. });
         self.polls += u64::from(reads_shared || matches!(op, Op::Fence(_)));
+        self.has_read_global |=
+            matches!(op, Op::Load { access, .. } if access.space != Space::Private && access.space != Space::Local);
     }
 
     /// Whether changes to memory are of interest yet.
     pub fn is_watching(&self) -> bool {
-        self.polls > 0
+        self.polls > 0 || self.has_read_global
     }
 
     pub fn note_change(&mut self, space: Space) {
@@ -68,12 +72,10 @@ impl Spinning {
             return false;
         }
         let known = self.loops.entry(block).or_default();
-        if std::mem::replace(&mut known.polls, self.polls) == self.polls {
-            return false;
-        }
+        let has_polled = std::mem::replace(&mut known.polls, self.polls) != self.polls;
         let state = State { mask, changes: self.changes, phis: frame.phi_values() };
         let is_futile = std::mem::replace(&mut known.last, state) == known.last;
-        known.rounds += 1;
-        is_futile || (known.rounds >= ROUNDS_IN_STEP && known.rounds.is_multiple_of(ROUNDS_PER_TURN))
+        known.rounds += u64::from(has_polled);
+        is_futile || (has_polled && known.rounds >= ROUNDS_IN_STEP && known.rounds.is_multiple_of(ROUNDS_PER_TURN))
     }
 }

@@ -74,6 +74,11 @@ impl<'a> LoopBody<'a> {
         inputs.all(|other| other == next).then_some(next)
     }
 
+    /// The phis of the block that has this one.
+    pub fn phis_beside(&self, phi: Value) -> Vec<Value> {
+        self.homes[phi].into_iter().flat_map(|home| self.function.phis(home)).map(|(phi, _)| phi).collect()
+    }
+
     /// The block before the loop, if there is only one.
     pub fn only_entry(&self) -> Option<BlockId> {
         let predecessors =

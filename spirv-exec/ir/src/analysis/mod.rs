@@ -6,6 +6,7 @@ mod order;
 mod provenance;
 mod schedule;
 mod shape;
+mod stalling;
 mod waiting;
 
 pub use linear::{Linear, Rule};
@@ -14,4 +15,5 @@ pub use order::{BlockOrder, Loop, LoopId, Node, Position};
 pub use provenance::{Origin, origins};
 pub use schedule::{Schedule, Stop};
 pub use shape::{Lanes, Shape, Shapes, WorkItems};
+pub use stalling::may_stall;
 pub use waiting::Waiting;

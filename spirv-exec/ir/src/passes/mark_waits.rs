@@ -1,29 +1,31 @@
 //! Marks each loop of the entry that may wait with a `Poll`, and what decides its course with `Observe`. It runs before a
 //! tool adds code of its own, which would look like progress.
 
-use crate::analysis::{BlockOrder, LoopBody, Waiting};
+use crate::analysis::{BlockOrder, LoopBody, Waiting, may_stall};
 use crate::{BlockId, Function, Instruction, Kernel, Op, Type, Value};
 use rustc_hash::FxHashSet;
+use std::cell::LazyCell;
 
 pub fn mark_waits(kernel: &mut Kernel) -> bool {
     let function = kernel.entry();
     let may_poll = |op: &Op| matches!(op, Op::Fence(_)) || op.access().is_some_and(|(_, access)| access.is_shared());
-    if !function.placed().any(|value| may_poll(function.op(value))) {
-        return false;
-    }
-    let (order, homes, waiting) = (BlockOrder::new(function), function.homes(), Waiting::new(kernel));
+    let has_polls = function.placed().any(|value| may_poll(function.op(value)));
+    let (order, homes, waiting) = (BlockOrder::new(function), function.homes(), LazyCell::new(|| Waiting::new(kernel)));
     let (mut headers, mut observed) = (Vec::new(), FxHashSet::default());
     for body in order.loops.iter().map(|span| LoopBody::new(function, &order, &homes, span)) {
-        if waiting.may_wait(&body) {
+        if has_polls && waiting.may_wait(&body) || may_stall(&body) {
             headers.push(body.header);
             observed.extend(state(&body, &waiting));
         }
+    }
+    if headers.is_empty() {
+        return false;
     }
     let function = kernel.entry_mut();
     for block in function.blocks.ids() {
         mark_block(function, block, &observed, headers.contains(&block));
     }
-    !headers.is_empty()
+    true
 }
 
 /// The values that come into a round, and can affect its branches or what others see of it. While they stay the same, so
